@@ -1,0 +1,50 @@
+"""fairfold: nested cross-validation for learners on graphs and relational data.
+
+snakemake --cores 2 --config study=quick           one study
+snakemake trials --cores 2 --config study=quick    one of its tables, by a target below
+snakemake --cores 2                                every study in config/config.yaml
+"""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+configfile: workflow.source_path("config/config.yaml")
+
+
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/training.smk"
+include: "rules/results.smk"
+
+
+rule all:
+    """Every table, and the summary that is printed at the end."""
+    default_target: True
+    input:
+        plan.every(f"{STUDY}/summary.txt"),
+
+
+rule scores:
+    """Test scores: the mean and deviation of each cell."""
+    input:
+        plan.every(f"{STUDY}/tables/scores.csv"),
+
+
+rule folds:
+    """Each fold's test score and chosen hyper-parameters."""
+    input:
+        plan.every(f"{STUDY}/tables/folds.csv"),
+
+
+rule trials:
+    """The validation score of every grid point. It needs no final run and no test label."""
+    input:
+        plan.every(f"{STUDY}/tables/trials.csv"),
+
+
+rule datasets:
+    """Sizes, repairs and train/test overlap. It fetches all the data, and trains nothing."""
+    input:
+        plan.every(f"{STUDY}/tables/datasets.csv"),

@@ -1,0 +1,3 @@
+# Snakemake applies this on top of any --profile, so it names no cores, executor or resources.
+scheduler: greedy # Half the overhead per job of the default one.
+rerun-incomplete: true # The store holds whatever an interrupted job had finished.

@@ -1,0 +1,46 @@
+"""The plan, the folders of a study's results, and what is shown around a run."""
+
+from snakemake.logging import logger
+
+from fairfold.errors import FairfoldError
+from fairfold.workflow.console import Console, say
+from fairfold.workflow.plan import Plan
+
+try:
+    plan = Plan(config)
+except (FairfoldError, OSError) as error:
+    raise SystemExit(f"Error: {error}")
+
+console = Console(plan)
+if workflow.is_main_process:
+    say(plan.size())
+    plan.renew_stamps()
+plan.expose_jobs()
+
+ENVIRONMENT = "../envs/conda.yaml"
+
+STUDY = f"{plan.results}/{{study}}"
+DATASET = f"{STUDY}/data/{{dataset}}"
+VARIANT = f"{DATASET}/{{features}}"
+CELL = f"{STUDY}/cells/{{dataset}}/{{features}}/{{model}}"
+LOGS = f"{STUDY}/logs"
+
+
+wildcard_constraints:
+    study=plan.constraint("study"),
+    dataset=plan.constraint("dataset"),
+    features=plan.constraint("features"),
+    model=plan.constraint("model"),
+    fold=r"\d+",
+
+
+onstart:
+    console.start(workflow, logger)
+
+
+onsuccess:
+    console.succeed()
+
+
+onerror:
+    console.stop()

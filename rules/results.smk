@@ -1,0 +1,65 @@
+"""Scores and tables."""
+
+
+rule score:
+    """The one rule that joins predictions with test labels."""
+    input:
+        reading=f"{DATASET}/reading.json",
+        finals=plan.every(f"{CELL}/final/{{fold}}.json"),
+    output:
+        out=f"{CELL}/scores.json",
+        predictions=f"{CELL}/predictions.csv",
+    log:
+        f"{LOGS}/{{dataset}}/{{features}}/{{model}}/score.log",
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("score"),
+    shell:
+        "fairfold-job {params.spec:q} --reading {input.reading:q} --finals {input.finals:q} "
+        "--out {output.out:q} --predictions {output.predictions:q} &> {log:q}"
+
+
+TABLE_PARTS = {
+    "scores": plan.every(f"{CELL}/scores.json"),
+    "folds": plan.every(f"{CELL}/scores.json"),
+    "trials": plan.every(f"{CELL}/selection/{{fold}}.json"),
+    "datasets": plan.every(f"{VARIANT}/about.json"),
+}
+
+
+rule table:
+    """Each table asks only for its own parts."""
+    input:
+        parts=lambda wildcards: TABLE_PARTS[wildcards.table](wildcards),
+    output:
+        f"{STUDY}/tables/{{table}}.csv",
+    log:
+        f"{LOGS}/{{table}}.log",
+    wildcard_constraints:
+        table="|".join(TABLE_PARTS),
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("table"),
+    shell:
+        "fairfold-job {params.spec:q} --parts {input.parts:q} --out {output:q} &> {log:q}"
+
+
+rule summary:
+    """The table to print. It comes last, when all the files that it speaks of exist."""
+    input:
+        tables=expand(f"{STUDY}/tables/{{table}}.csv", table=TABLE_PARTS, allow_missing=True),
+        scores=TABLE_PARTS["scores"],
+        descriptions=TABLE_PARTS["datasets"],
+    output:
+        f"{STUDY}/summary.txt",
+    log:
+        f"{LOGS}/summary.log",
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("summary"),
+    shell:
+        "fairfold-job {params.spec:q} --scores {input.scores:q} "
+        "--descriptions {input.descriptions:q} --out {output:q} &> {log:q}"

@@ -1,0 +1,58 @@
+"""Model selection and final runs. No input of these rules holds a test label."""
+
+
+rule prepare:
+    """Label-free work that all folds share, such as colour refinement."""
+    input:
+        dataset=f"{VARIANT}/dataset.json",
+    output:
+        f"{CELL}/prepared.json",
+    log:
+        f"{LOGS}/{{dataset}}/{{features}}/{{model}}/prepare.log",
+    conda:
+        ENVIRONMENT
+    priority: plan.priority
+    params:
+        spec=plan.spec("prepare"),
+    shell:
+        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --out {output:q} &> {log:q}"
+
+
+rule select:
+    """Every grid point trains once, and the best validation score wins."""
+    input:
+        dataset=f"{VARIANT}/dataset.json",
+        fold=f"{VARIANT}/folds/{{fold}}.json",
+        prepared=f"{CELL}/prepared.json",
+    output:
+        f"{CELL}/selection/{{fold}}.json",
+    log:
+        f"{LOGS}/{{dataset}}/{{features}}/{{model}}/select-{{fold}}.log",
+    conda:
+        ENVIRONMENT
+    priority: plan.priority
+    params:
+        spec=plan.spec("select"),
+    shell:
+        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --fold {input.fold:q} "
+        "--out {output:q} &> {log:q}"
+
+
+rule retrain:
+    """The winner trains again from scratch, and predicts the test items."""
+    input:
+        dataset=f"{VARIANT}/dataset.json",
+        fold=f"{VARIANT}/folds/{{fold}}.json",
+        selection=f"{CELL}/selection/{{fold}}.json",
+    output:
+        f"{CELL}/final/{{fold}}.json",
+    log:
+        f"{LOGS}/{{dataset}}/{{features}}/{{model}}/retrain-{{fold}}.log",
+    conda:
+        ENVIRONMENT
+    priority: plan.priority
+    params:
+        spec=plan.spec("retrain"),
+    shell:
+        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --fold {input.fold:q} "
+        "--selection {input.selection:q} --out {output:q} &> {log:q}"

@@ -1,0 +1,1 @@
+"""Fast, cached, leak-proof nested cross-validation for graphs and relational data."""

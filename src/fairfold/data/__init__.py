@@ -1,0 +1,1 @@
+"""Containers, readers, downloads, node features and colour refinement."""

@@ -1,0 +1,133 @@
+"""Node features: one-hot labels, attributes, the constant 1 or the degree, side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from fairfold.bundle import Array, Bundle
+from fairfold.data.graphs import Graphs
+from fairfold.data.ragged import positions_of
+from fairfold.errors import FairfoldError
+
+MAX_COLUMNS = 1_000_000
+
+
+@dataclass(frozen=True)
+class NodeFeatures:
+    """Each distinct feature vector once, and the one that each node has."""
+
+    parts: tuple[str, ...]
+    columns: tuple[str, ...]
+    table: sparse.csr_array
+    rows: Array
+    """For each node, its row of `table`."""
+    fitted: Array
+    """For each column, whether a model may use it only if a training node has it."""
+
+    def to_bundle(self) -> Bundle:
+        table = {name: getattr(self.table, name) for name in ("data", "indices", "indptr")}
+        arrays = {**table, "rows": self.rows, "fitted": self.fitted}
+        return Bundle(arrays, {"parts": self.parts, "columns": self.columns})
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        arrays, columns = bundle.arrays, tuple(bundle.meta["columns"])
+        shape = (len(arrays["indptr"]) - 1, len(columns))
+        table = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape=shape)
+        return cls(tuple(bundle.meta["parts"]), columns, table, arrays["rows"], arrays["fitted"])
+
+
+@dataclass(frozen=True)
+class GraphData:
+    """What a graph learner is given."""
+
+    graphs: Graphs
+    features: NodeFeatures
+
+    def rows_in(self, units: Array) -> Array:
+        """The distinct rows of the feature table that the graphs `units` have."""
+        return np.unique(self.features.rows[positions_of(self.graphs.node_offsets, units)])
+
+    def vocabulary(self, units: Array) -> list[str]:
+        """The columns that a model may use when it trains on the graphs `units`."""
+        usable = ~self.features.fitted
+        usable[self.features.table[self.rows_in(units)].indices] = True
+        return [self.features.columns[column] for column in np.flatnonzero(usable)]
+
+    def table(self, vocabulary: Sequence[str]) -> Array:
+        """The dense feature table in a model's columns. A column that this data lacks is zero."""
+        position = {name: column for column, name in enumerate(self.features.columns)}
+        shared = [column for column, name in enumerate(vocabulary) if name in position]
+        table = np.zeros((self.features.table.shape[0], len(vocabulary)))
+        table[:, shared] = self.features.table[
+            :, [position[vocabulary[c]] for c in shared]
+        ].toarray()
+        return table
+
+
+@dataclass(frozen=True)
+class _Block:
+    columns: list[str]
+    values: Array
+    """A row for each node. For a one-hot block, the position of its 1."""
+    one_hot: bool = False
+
+    def matrix(self, nodes: Array) -> sparse.csr_array:
+        if not self.one_hot:
+            return sparse.csr_array(self.values[nodes].astype(np.float64))
+        entries = (np.ones(len(nodes)), (np.arange(len(nodes)), self.values[nodes, 0]))
+        return sparse.csr_array(entries, shape=(len(nodes), len(self.columns)))
+
+
+def node_features(graphs: Graphs, parts: Sequence[str], full_range: bool = False) -> NodeFeatures:
+    """Build the `parts` in order.
+
+    Labels get a column for each value that occurs, and each model keeps those of its training
+    graphs. With `full_range` they get one for every whole number from the least to the greatest,
+    and models keep them all, as in the study of Errica et al.
+    """
+    blocks = [block for part in parts for block in _blocks(graphs, part, full_range)]
+    _, first, rows = np.unique(
+        np.hstack([block.values for block in blocks]),
+        axis=0,
+        return_index=True,
+        return_inverse=True,
+    )
+    return NodeFeatures(
+        parts=tuple(parts),
+        columns=tuple(name for block in blocks for name in block.columns),
+        table=sparse.hstack([block.matrix(first) for block in blocks], format="csr"),
+        rows=rows.astype(np.int32),
+        fitted=np.array([b.one_hot and not full_range for b in blocks for _ in b.columns]),
+    )
+
+
+def _blocks(graphs: Graphs, part: str, full_range: bool) -> Iterator[_Block]:
+    match part:
+        case "constant":
+            yield _Block([part], np.ones((graphs.nodes, 1)))
+        case "degree":
+            yield _Block([part], graphs.degrees[:, None])
+        case "attributes" if width := graphs.node_attributes.shape[1]:
+            yield _Block([f"attribute {i + 1}" for i in range(width)], graphs.node_attributes)
+        case "labels" if graphs.node_labels.shape[1]:
+            for i, labels in enumerate(graphs.node_labels.T):
+                yield _one_hot(f"label {i + 1}", labels, full_range)
+        case _:
+            raise FairfoldError(f"the graphs have no node {part}. Choose other `features`.")
+
+
+def _one_hot(name: str, labels: Array, full_range: bool) -> _Block:
+    values = np.unique(labels)
+    least, greatest = int(values[0]), int(values[-1])
+    if (width := greatest - least + 1 if full_range else len(values)) > MAX_COLUMNS:
+        raise FairfoldError(
+            f"one-hot node labels would take {width:,} columns, and the limit is {MAX_COLUMNS:,}."
+        )
+    if full_range:
+        values = np.arange(least, greatest + 1)
+    positions = np.searchsorted(values, labels)[:, None]
+    return _Block([f"{name} = {value}" for value in values], positions, one_hot=True)

@@ -1,0 +1,52 @@
+"""A collection of graphs as flat arrays. It holds no class labels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fairfold.bundle import Array, Bundle
+from fairfold.data.ragged import owners_of
+
+
+@dataclass(frozen=True)
+class Graphs:
+    """Undirected graphs, with the nodes numbered across the collection.
+
+    An edge is two arcs, one in the list of each end, and a self-loop is one. Each list of
+    neighbours is sorted and has no repeats. Labels and attributes have a row for each node or arc,
+    and no columns where the data has none.
+    """
+
+    node_offsets: Array
+    """Where each graph's nodes start."""
+    arc_offsets: Array
+    """Where each node's arcs start in `neighbours`."""
+    neighbours: Array
+    node_labels: Array
+    node_attributes: Array
+    edge_labels: Array
+    edge_attributes: Array
+
+    def __len__(self) -> int:
+        return len(self.node_offsets) - 1
+
+    @property
+    def nodes(self) -> int:
+        return len(self.arc_offsets) - 1
+
+    @property
+    def degrees(self) -> Array:
+        """Distinct neighbours; a self-loop adds one."""
+        return np.diff(self.arc_offsets)
+
+    def count_edges(self) -> int:
+        """Distinct undirected pairs; a self-loop is one."""
+        return int(np.count_nonzero(owners_of(self.arc_offsets) <= self.neighbours))
+
+    def to_bundle(self) -> Bundle:
+        return Bundle(vars(self))
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        return cls(**bundle.arrays)

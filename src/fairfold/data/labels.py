@@ -1,0 +1,116 @@
+"""Class labels, kept apart from the data so that a job can be handed one without the other."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Self
+
+import numpy as np
+
+from fairfold.bundle import Array, Bundle
+from fairfold.data.ragged import offsets_of, positions_of
+from fairfold.errors import FairfoldError
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The targets of a sequence of units.
+
+    A unit is what gets split. A graph or a node has one target, a document has one for each token,
+    a database one for each query atom, and an unlabelled unit has none.
+    """
+
+    classes: tuple[str, ...]
+    """The user's own names for the classes."""
+    codes: Array
+    """For each target, its position in `classes`."""
+    offsets: Array
+    """Where each unit's targets start in `codes`."""
+
+    @classmethod
+    def of(cls, units: Sequence[Sequence[str]]) -> Self:
+        """From the class names of each unit's targets."""
+        classes = tuple(sorted({name for unit in units for name in unit}, key=_natural_order))
+        code = {name: position for position, name in enumerate(classes)}
+        codes = np.array([code[name] for unit in units for name in unit], dtype=np.int64)
+        return cls(classes, codes, offsets_of(np.array([len(unit) for unit in units])))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def take(self, units: Array) -> "Labels":
+        codes = self.codes[positions_of(self.offsets, units)]
+        return Labels(self.classes, codes, offsets_of(np.diff(self.offsets)[units]))
+
+    def compact(self) -> "Labels":
+        """Without the classes that do not occur, which would tell of units that were left out."""
+        present, codes = np.unique(self.codes, return_inverse=True)
+        return Labels(tuple(self.classes[code] for code in present), codes, self.offsets)
+
+    def strata(self) -> Array:
+        """What a split should balance: a unit's class, or -1 unless it has exactly one target."""
+        strata = np.full(len(self), -1)
+        single = np.diff(self.offsets) == 1
+        strata[single] = self.codes[self.offsets[:-1][single]]
+        return strata
+
+    def counts(self) -> dict[str, int]:
+        counts = np.bincount(self.codes, minlength=len(self.classes))
+        return dict(zip(self.classes, counts.tolist(), strict=True))
+
+    def to_bundle(self) -> Bundle:
+        return Bundle({"codes": self.codes, "offsets": self.offsets}, {"classes": self.classes})
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        return cls(tuple(bundle.meta["classes"]), bundle.arrays["codes"], bundle.arrays["offsets"])
+
+
+def classify(cells: Sequence[str], threshold: float | None, source: str) -> Labels:
+    """One target a unit, from the label cells of the file `source`.
+
+    Spellings of one number, such as `1` and `1.0`, are one class. Measurements are refused unless a
+    `threshold` cuts them in two.
+    """
+    numbers = {cell: number for cell in set(cells) if (number := _number(cell)) is not None}
+    text = next((cell for cell in cells if cell not in numbers), None)
+    if threshold is not None:
+        if text is not None:
+            raise FairfoldError(f"{source}: `threshold` needs numbers, but one label is '{text}'.")
+        sides = (f"below {threshold:g}", f"at least {threshold:g}")
+        return Labels.of([[sides[numbers[cell] >= threshold]] for cell in cells])
+    if text is None:
+        _refuse_measurements([numbers[cell] for cell in cells], source)
+        longest_first = sorted(numbers, key=lambda cell: (len(cell), cell), reverse=True)
+        spelling = {numbers[cell]: cell for cell in longest_first}
+        cells = [spelling[numbers[cell]] for cell in cells]
+    return Labels.of([[cell] for cell in cells])
+
+
+def _refuse_measurements(values: Sequence[float], source: str) -> None:
+    """Any one of the three signs occurs in real classes too, so it takes two."""
+    counts = Counter(values)
+    fractional = not all(value.is_integer() for value in counts)
+    many = len(counts) > 10
+    rare = median(counts.values()) < 3
+    if len(counts) > 2 and fractional + many + rare >= 2:
+        raise FairfoldError(
+            f"{source}: the labels look like measurements, not classes ({len(counts):,} distinct "
+            f"values from {min(counts):g} to {max(counts):g}). To cut them into two classes, give "
+            f"this data set a threshold, such as `threshold: {median(values):g}` (the median)."
+        )
+
+
+def _number(cell: str) -> float | None:
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _natural_order(name: str) -> tuple[float, str]:
+    number = _number(name)
+    return (math.inf if number is None else number, name)

@@ -1,0 +1,154 @@
+"""The TU format (Morris et al., TUDataset, 2020): `NAME_A.txt` and its sister files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fairfold.bundle import Array
+from fairfold.data import archive
+from fairfold.data.archive import Member
+from fairfold.data.columns import fail_at, read_names, read_numbers
+from fairfold.data.edges import undirected
+from fairfold.data.graphs import Graphs
+from fairfold.data.labels import Labels, classify
+from fairfold.data.ragged import offsets_of
+from fairfold.errors import FairfoldError, counted
+
+MAX_NODES = 100_000_000
+
+_ROLES = (
+    "A",
+    "graph_indicator",
+    "graph_labels",
+    "graph_attributes",
+    "node_labels",
+    "node_attributes",
+    "edge_labels",
+    "edge_attributes",
+)
+
+
+@dataclass(frozen=True)
+class Collection:
+    graphs: Graphs
+    labels: Labels
+    repairs: dict[str, int]
+    """How often each kind of repair was made."""
+
+
+def read_tu(path: Path, threshold: float | None = None) -> Collection:
+    """Read a zip archive or a folder. Every graph is kept, in the order of the files."""
+    with archive.members(path) as members:
+        files = _by_role(members)
+        labels = _read_labels(files["graph_labels"], threshold)
+        owners = _read_owners(files["graph_indicator"], len(labels))
+        pairs = _read_pairs(files["A"], owners)
+        node_labels, node_attributes = _read_annotations(files, "node", "graph_indicator", owners)
+        edge_labels, edge_attributes = _read_annotations(files, "edge", "A", pairs)
+
+    order = np.argsort(owners, kind="stable")
+    if moved := int(np.count_nonzero(order != np.arange(len(order)))):
+        pairs = np.argsort(order).astype(np.int32)[pairs]
+    arcs = undirected(pairs, len(owners), edge_labels, edge_attributes)
+    graphs = Graphs(
+        node_offsets=offsets_of(np.bincount(owners, minlength=len(labels))),
+        arc_offsets=arcs.offsets,
+        neighbours=arcs.neighbours,
+        node_labels=node_labels[order],
+        node_attributes=node_attributes[order],
+        edge_labels=edge_labels[arcs.rows],
+        edge_attributes=edge_attributes[arcs.rows],
+    )
+    repairs = {
+        "repeated edge lines merged": arcs.repeated,
+        "repeated edge lines whose other labels or attributes were dropped": arcs.conflicting,
+        "one-way edges made undirected": arcs.one_way,
+        "nodes renumbered to keep each graph together": moved,
+    }
+    return Collection(graphs, labels, {repair: n for repair, n in repairs.items() if n})
+
+
+def _by_role(members: list[Member]) -> dict[str, Member]:
+    by_path = {str(member.path).casefold(): member for member in members}
+    stems = [str(m.path)[: -len("A.txt")] for name, m in by_path.items() if name.endswith("_a.txt")]
+    if not stems:
+        raise FairfoldError("it holds no file named NAME_A.txt, so it is not in the TU format.")
+    if len(stems) > 1:
+        names = ", ".join(stem.removesuffix("_") for stem in stems)
+        raise FairfoldError(f"it holds several data sets ({names}). Give one of them.")
+    paths = {role: f"{stems[0]}{role}.txt".casefold() for role in _ROLES}
+    files = {role: by_path[path] for role, path in paths.items() if path in by_path}
+    if "graph_attributes" in files:  # Where the TU collection keeps measurements.
+        files.setdefault("graph_labels", files.pop("graph_attributes"))
+    for role in ("graph_indicator", "graph_labels"):
+        if role not in files:
+            raise FairfoldError(f"the file {stems[0]}{role}.txt is missing.")
+    archive.check_size(list(files.values()))
+    return files
+
+
+def _read_labels(file: Member, threshold: float | None) -> Labels:
+    cells = read_names(file)
+    if not cells:
+        raise FairfoldError(f"{file} is empty.")
+    for row, cell in enumerate(cells):
+        if cell.casefold() in ("", "nan"):
+            fail_at(file, row, "the label is missing, and every graph needs one.")
+        if cell.count(",") > 1 or any(mark in cell for mark in (", ", ";", "\t")):
+            fail_at(file, row, f"expected one label, found {cell[:60]!r}.")
+    return classify(cells, threshold, str(file))
+
+
+def _read_owners(file: Member, graphs: int) -> Array:
+    """The graph of each node. The labels say how many graphs there are, since one can be empty."""
+    owners = read_numbers(file, whole=True, width=1)[:, 0] - 1
+    if not 0 < len(owners) <= MAX_NODES:
+        raise FairfoldError(f"{file} lists {len(owners):,} nodes; give 1 to {MAX_NODES:,}.")
+    if (row := _first((owners < 0) | (owners >= graphs))) is not None:
+        fail_at(
+            file,
+            row,
+            f"there is no graph {owners[row] + 1}: graphs count from 1, "
+            f"and there are labels for {graphs:,}.",
+        )
+    return owners
+
+
+def _read_pairs(file: Member, owners: Array) -> Array:
+    pairs = read_numbers(file, whole=True, width=2) - 1
+    if (row := _first((pairs < 0) | (pairs >= len(owners)))) is not None:
+        source, target = pairs[row] + 1
+        fail_at(
+            file,
+            row,
+            f"the edge {source}, {target} ends at no node: nodes count from 1 to {len(owners):,}.",
+        )
+    if (row := _first(owners[pairs[:, 0]] != owners[pairs[:, 1]])) is not None:
+        one, other = owners[pairs[row]] + 1
+        fail_at(file, row, f"the edge joins graph {one} to graph {other}.")
+    return pairs
+
+
+def _read_annotations(
+    files: dict[str, Member], what: str, listed_in: str, items: Array
+) -> tuple[Array, Array]:
+    """The labels and the attributes of nodes or edges, without columns where a file is absent."""
+
+    def read(role: str, whole: bool) -> Array:
+        if role not in files:
+            return np.empty((len(items), 0), dtype=np.int32 if whole else np.float64)
+        table = read_numbers(files[role], whole=whole)
+        if len(table) != len(items):
+            raise FairfoldError(
+                f"{files[role]} has {counted(len(table), 'row')}, but {files[listed_in]} lists "
+                f"{counted(len(items), what)}."
+            )
+        return table
+
+    return read(f"{what}_labels", whole=True), read(f"{what}_attributes", whole=False)
+
+
+def _first(faults: Array) -> int | None:
+    """The first row with any fault."""
+    return int(faults.nonzero()[0][0]) if faults.any() else None

@@ -1,0 +1,1 @@
+"""Neural graph classifiers, and the lifted engine that trains them."""

@@ -1,0 +1,1 @@
+"""Split, select, retrain and score, written once for every task and learner."""

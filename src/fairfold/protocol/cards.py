@@ -1,0 +1,84 @@
+"""The registry of models: a card for each in `config/grids`, with its parameters and grids."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+from fairfold import shipped
+from fairfold.bundle import Json
+from fairfold.errors import unknown
+from fairfold.protocol.documents import Document, Section
+from fairfold.protocol.grid import Grid
+from fairfold.store.keys import digest
+
+_NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
+    "count": (int, lambda x: x >= 1 and x == int(x), "a whole number of 1 or more"),
+    "positive": (float, lambda x: x > 0, "a number above 0"),
+    "nonnegative": (float, lambda x: x >= 0, "a number of 0 or more"),
+    "fraction": (float, lambda x: 0 <= x < 1, "a number from 0 to below 1"),
+}
+
+
+class ModelCard(Section):
+    """What is known of a model without importing it."""
+
+    learner: str
+    task: str | None = None
+    parameters: dict[str, str | list[str]] | None = None
+    """Each one's kind, or its choices. Without them any name and value pass."""
+    grids: dict[str, dict[str, Any]] = {"default": {}}
+    """The first is the default, and the others state only how they differ from it."""
+    smoke: dict[str, Any] = {}
+    """Settings that make a training take no time."""
+
+    def grid(self, name: str | None = None) -> Grid:
+        if name is not None and name not in self.grids:
+            raise ValueError(unknown("grid", name, self.grids))
+        default = next(iter(self.grids.values()))
+        grid = Grid()
+        for key, values in [*default.items(), *(self.grids[name] if name else {}).items()]:
+            grid = grid.with_axis(self.axis(key, values))
+        return grid
+
+    def axis(self, key: str, values: Any) -> list[Json]:
+        """`hidden: 32`, `hidden: [32, 64]` or, for parameters that move together,
+        `layers, hidden: [[5, 64], [3, 32]]`."""
+        names = [name.strip() for name in key.split(",")]
+        rows = values if isinstance(values, list) else [values]
+        if len(names) == 1:
+            rows = [[value] for value in rows]
+        if not rows:
+            raise ValueError("give at least one value.")
+        if not all(isinstance(row, list) and len(row) == len(names) for row in rows):
+            raise ValueError(f"expected lists of {len(names)} values, one for each name.")
+        return [{n: self._checked(n, v) for n, v in zip(names, row, strict=True)} for row in rows]
+
+    def _checked(self, name: str, value: Any) -> Any:
+        """The value in one spelling, so that `0` and `0.0` share a key."""
+        if self.parameters is None:
+            try:
+                digest(value)
+            except TypeError:
+                raise ValueError(f"{value} is not a number, a flag or text; quote it.") from None
+            return value
+        if name not in self.parameters:
+            raise ValueError(unknown("parameter", name, self.parameters))
+        kind = self.parameters[name]
+        if isinstance(kind, list):
+            if value not in kind:
+                raise ValueError(unknown(name, value, kind))
+            return value
+        if kind == "flag":
+            if not isinstance(value, bool):
+                raise ValueError(f"`{name}` must be true or false, not {value!r}.")
+            return value
+        convert, allows, expected = _NUMBERS[kind]
+        if type(value) not in (int, float) or not abs(value) < 2**53 or not allows(value):
+            raise ValueError(f"`{name}` must be {expected}, not {value!r}.")
+        return convert(value)
+
+
+@cache
+def shipped_models() -> Mapping[str, ModelCard]:
+    paths = shipped.configs("grids")
+    return {name: Document.load(path).parse(ModelCard) for name, path in paths.items()}

@@ -1,0 +1,75 @@
+"""The data sets that a study can name, from `config/datasets.yaml`."""
+
+from functools import cache
+
+from fairfold import shipped
+from fairfold.bundle import Json
+from fairfold.errors import FairfoldError
+from fairfold.protocol.documents import Document, Section
+from fairfold.protocol.sources import Source
+
+
+class Site(Section):
+    url: str
+    mirror: str
+    """The folder of a mirror that holds the same files."""
+
+
+class Known(Section):
+    task: str = "graphs"
+    file: str | None = None
+    """`site/path`."""
+    generator: str | None = None
+    counts: dict[str, float] = {}
+    features: str | None = None
+    """The customary ones, where they are not all that the data has."""
+    splits: str | dict[str, str] | None = None
+    """The published split file as `site/path`, or one for each choice of features."""
+
+    def published_counts(self, threshold: float | None) -> dict[str, float]:
+        """Those that a reading must match. A threshold changes the classes."""
+        return {k: v for k, v in self.counts.items() if threshold is None or k != "classes"}
+
+
+class Catalogue(Section):
+    sites: dict[str, Site]
+    published_folds: int
+    datasets: dict[str, Known]
+
+    def source(self, name: str) -> Source:
+        known = self.datasets[name]
+        return Source.generated(known.generator) if known.generator else self._remote(known.file)
+
+    def splits(self, name: str, features: str | None) -> Source:
+        file = self.datasets[name].splits if name in self.datasets else None
+        if isinstance(file, dict):
+            if features not in file:
+                raise FairfoldError(
+                    f"{name} has published splits for each of the features {' and '.join(file)}, "
+                    "and they differ. Choose those `features`."
+                )
+            file = file[features]
+        if file is None:
+            raise FairfoldError(f"no splits have been published for {name}.")
+        return self._remote(file)
+
+    def customary_features(self) -> list[Json]:
+        """Label-free counts that identify a data set, each with its customary features."""
+        return [
+            {
+                "counts": {k: v for k, v in known.counts.items() if k != "classes"},
+                "features": known.features,
+            }
+            for known in self.datasets.values()
+            if known.features
+        ]
+
+    def _remote(self, file: str | None) -> Source:
+        name, _, path = (file or "").partition("/")
+        site = self.sites[name]
+        return Source.remote(f"{site.url}/{path}", f"{site.mirror}/{path}")
+
+
+@cache
+def catalogue() -> Catalogue:
+    return Document.load(shipped.CONFIG / "datasets.yaml").parse(Catalogue)

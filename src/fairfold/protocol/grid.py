@@ -1,0 +1,48 @@
+"""Grids of hyper-parameters."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fairfold.bundle import Json
+from fairfold.store.keys import digest
+
+MAX_POINTS = 100_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A product of axes. An axis is a list of settings, each for one parameter or for several."""
+
+    axes: Sequence[list[Json]] = ()
+
+    def points(self) -> list[Json]:
+        """In a fixed order, with the last axis changing fastest."""
+        return [
+            {name: value for setting in settings for name, value in setting.items()}
+            for settings in itertools.product(*self.axes)
+        ]
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self.axes))
+
+    def with_axis(self, axis: list[Json]) -> "Grid":
+        """With `axis` in place of whatever set its parameters. Their partners keep their values."""
+        axes, placed = [], False
+        for old in self.axes:
+            if not placed and old[0].keys() & axis[0].keys():
+                axes.append(_distinct(axis))
+                placed = True
+            rest = [{k: v for k, v in setting.items() if k not in axis[0]} for setting in old]
+            if rest[0]:
+                axes.append(_distinct(rest))
+        if not placed:
+            axes.append(_distinct(axis))
+        if math.prod(map(len, axes)) > MAX_POINTS:
+            raise ValueError(f"the grid has more than {MAX_POINTS:,} points.")
+        return Grid(tuple(axes))
+
+
+def _distinct(axis: list[Json]) -> list[Json]:
+    return list({digest(setting): setting for setting in axis}.values())

@@ -1,0 +1,104 @@
+"""All that the protocol knows about a learner.
+
+A simple learner overrides `fit` and `predict`. The other methods let it share work between folds
+(`prepare`) and between grid points (`group`, `fit_group`), and keep its models (`save`, `load`).
+No method is ever given a test label.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+from fairfold.bundle import Array, Bundle
+from fairfold.data.labels import Labels
+
+Data = TypeVar("Data")
+Model = TypeVar("Model")
+
+Point = Mapping[str, Any]
+"""One value for each hyper-parameter."""
+
+
+@dataclass(frozen=True)
+class Inputs(Generic[Data]):
+    """The whole data set without its labels, and what `prepare` made of it."""
+
+    data: Data
+    prepared: Bundle
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Some units of the data, with their labels in the same order."""
+
+    units: Array
+    labels: Labels
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The labels that one training may see. Both parts share one list of classes."""
+
+    train: Labelled
+    validation: Labelled
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.train.labels.classes
+
+
+@dataclass(frozen=True)
+class Fit(Generic[Model]):
+    """The outcome for one grid point."""
+
+    point: Point
+    model: Model
+    report: Bundle = field(default_factory=Bundle)
+    """Its `meta` (say `epochs`) goes into the tables. Its arrays (say curves) are stored."""
+
+
+class Learner(ABC, Generic[Data, Model]):
+    """A learner holds no state, so nothing can pass from one fold to the next."""
+
+    deterministic: ClassVar[bool] = False
+    """Whether `fit` ignores its seed. If so, runs that differ only in the seed train once."""
+
+    def needs(self, point: Point) -> Point:
+        """The settings on which `prepare` depends. Points with equal needs share its result."""
+        return {}
+
+    def prepare(self, data: Data, needs: Point) -> Bundle:
+        """Label-free work that every fold can use. It is stored."""
+        return Bundle()
+
+    def group(self, points: Sequence[Point]) -> Iterable[Sequence[Point]]:
+        """Partition points with equal needs into sets that share work in `fit_group`.
+
+        A point's result must not depend on the others of its set: the store supplies what it
+        holds, and only the rest come here.
+        """
+        return [[point] for point in points]
+
+    def fit_group(
+        self, inputs: Inputs[Data], fold: Fold, points: Sequence[Point], seed: int
+    ) -> Iterator[Fit[Model]]:
+        """Yield each point's fit as soon as it is done, in any order. Each is stored at once."""
+        for point in points:
+            yield Fit(point, self.fit(inputs, fold, point, seed))
+
+    @abstractmethod
+    def fit(self, inputs: Inputs[Data], fold: Fold, point: Point, seed: int) -> Model:
+        """Learn from `fold.train`. `fold.validation` may decide when to stop."""
+
+    @abstractmethod
+    def predict(self, model: Model, inputs: Inputs[Data], units: Array) -> Array:
+        """Probabilities: a row for each target of `units`, a column for each class of the fold."""
+
+    def save(self, model: Model) -> Bundle | None:
+        """The model as arrays and JSON, or None if this learner keeps no models."""
+        return None
+
+    def load(self, saved: Bundle) -> Model:
+        """The inverse of `save`."""
+        raise NotImplementedError(f"{type(self).__name__} keeps no models.")

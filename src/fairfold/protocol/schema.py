@@ -1,0 +1,65 @@
+"""The keys of a study file. `docs/studies.md` explains each one."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from fairfold.protocol.documents import Section
+
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if match := re.fullmatch(r"(\d+\.?\d*) *(s|m|min|h|d)", value.strip()):
+        return float(match[1]) * _SECONDS[match[2]]
+    raise ValueError(f"expected a duration such as 90s, 30m, 72h or 3d, found {value!r}.")
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_mapping(value: Any) -> Any:
+    """`[MUTAG, NCI1]` is short for `{MUTAG: {}, NCI1: {}}`."""
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return dict.fromkeys(value)
+    return value
+
+
+class ModelSection(Section):
+    """Any other key is a parameter, which replaces that axis of the grid."""
+
+    model_config = ConfigDict(extra="allow")
+
+    learner: str | None = None
+    grid: Any = None
+
+
+class DatasetSection(Section):
+    path: str | None = None
+    features: Annotated[list[str] | None, BeforeValidator(_as_list), Field(min_length=1)] = None
+    vocabulary: Literal["training", "range"] = "training"
+    threshold: float | None = None
+    splits: str = "generated"
+    models: dict[str, ModelSection] = {}
+
+
+class Protocol(Section):
+    folds: int = Field(default=10, ge=2)
+    validation: float = Field(default=0.1, gt=0, lt=1)
+    final_runs: int = Field(default=3, ge=1)
+    final_validation: Literal["fresh", "reuse"] = "fresh"
+    seed: int = Field(default=0, ge=0)
+    time_limit: Annotated[float | None, BeforeValidator(_seconds), Field(gt=0)] = None
+
+
+class StudyFile(Section):
+    task: str = "graphs"
+    datasets: Annotated[
+        dict[str, DatasetSection], BeforeValidator(_as_mapping), Field(min_length=1)
+    ]
+    models: Annotated[dict[str, ModelSection], BeforeValidator(_as_mapping), Field(min_length=1)]
+    protocol: Protocol = Protocol()

@@ -1,0 +1,123 @@
+"""Outer folds, each with its inner holdout: generated and stratified, or read from a file."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairfold.bundle import Array, Json
+from fairfold.data.labels import Labels
+from fairfold.errors import FairfoldError, counted
+
+
+@dataclass(frozen=True)
+class Split:
+    """Positions of units in the data's own order."""
+
+    train: Array
+    validation: Array
+    test: Array
+
+    def to_json(self) -> Json:
+        """In the form of Errica et al.'s split files."""
+        inner = {"train": self.train.tolist(), "validation": self.validation.tolist()}
+        return {"test": self.test.tolist(), "model_selection": [inner]}
+
+
+def generate(labels: Labels, folds: int, validation: float, seed: int) -> list[Split]:
+    """Stratified folds. A class smaller than `folds` is just absent from some test folds."""
+    units = np.flatnonzero(np.diff(labels.offsets))
+    if len(units) < max(folds, 4):
+        raise FairfoldError(f"{len(units)} labelled items are too few for {folds} folds.")
+    rng = np.random.default_rng(seed)
+    strata = labels.strata()
+    dealt = units[_shuffled_within(strata[units], rng)]
+    splits = []
+    for fold in range(folds):
+        test = np.sort(dealt[fold::folds])
+        rest = np.setdiff1d(units, test)
+        kept, held = holdout(strata[rest], validation, rng)
+        splits.append(Split(rest[kept], rest[held], test))
+    return splits
+
+
+def holdout(strata: Array, fraction: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Positions to keep and to hold out. Each stratum gives its share, to within one unit."""
+    size = len(strata)
+    count = min(max(round(size * fraction), 1), size - 1)
+    evenly_spaced = (2 * np.arange(count) + 1) * size // (2 * count)
+    held = np.sort(_shuffled_within(strata, rng)[evenly_spaced])
+    return np.setdiff1d(np.arange(size), held), held
+
+
+def _shuffled_within(strata: Array, rng: np.random.Generator) -> Array:
+    return np.lexsort((rng.permutation(len(strata)), strata))
+
+
+def read(path: Path) -> list[Split]:
+    """A split file. Within a fold no unit may occur twice, and no part may be empty."""
+    try:
+        folds = json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise FairfoldError(f"line {error.lineno} is not JSON ({error.msg}).") from None
+    except UnicodeDecodeError:
+        raise FairfoldError("this is not a JSON file.") from None
+    if not isinstance(folds, list) or not folds:
+        raise FairfoldError("expected a JSON list with an object for each fold.")
+    return parse(folds)
+
+
+def parse(folds: Sequence[Any]) -> list[Split]:
+    return [_parse_fold(fold, f"fold {index}") for index, fold in enumerate(folds)]
+
+
+def _parse_fold(fold: Any, where: str) -> Split:
+    match fold:
+        case {
+            "test": [*test],
+            "model_selection": [{"train": [*train], "validation": [*validation]}],
+        }:
+            parts = {"train": train, "validation": validation, "test": test}
+        case _:
+            raise FairfoldError(
+                f'{where}: expected {{"test": [...], "model_selection": '
+                '[{"train": [...], "validation": [...]}]}.'
+            )
+    home: dict[int, str] = {}
+    for name, units in parts.items():
+        if not units:
+            raise FairfoldError(f"{where}: `{name}` is empty.")
+        for unit in units:
+            if type(unit) is not int or not 0 <= unit < 2**31:
+                raise FairfoldError(f"{where}: `{name}` holds {unit!r}, which is not a position.")
+            if unit in home:
+                raise FairfoldError(f"{where}: {unit} is in `{home[unit]}` and again in `{name}`.")
+            home[unit] = name
+    return Split(**{name: np.array(units, dtype=np.int64) for name, units in parts.items()})
+
+
+def check_range(splits: Sequence[Split], units: int) -> None:
+    for index, split in enumerate(splits):
+        if (last := max(part.max() for part in vars(split).values())) >= units:
+            raise FairfoldError(
+                f"fold {index} holds {last}, but the data has positions 0 to {units - 1}."
+            )
+
+
+def warnings(splits: Sequence[Split], labels: Labels) -> list[str]:
+    """What a reader of the scores should know about these splits."""
+    notes = [
+        f"class '{name}' has {counted(count, 'member')}, fewer than the {len(splits)} folds, "
+        "so some test folds lack it"
+        for name, count in labels.counts().items()
+        if count < len(splits)
+    ]
+    unused = np.diff(labels.offsets) > 0
+    for split in splits:
+        unused[np.concatenate(list(vars(split).values()))] = False
+    if unused.any():
+        notes.append(f"the splits leave out {counted(int(unused.sum()), 'labelled item')}")
+    return notes

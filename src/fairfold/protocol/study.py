@@ -1,0 +1,196 @@
+"""A study: its file, checked in full and resolved into the cells of the results table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fairfold import shipped
+from fairfold.errors import FairfoldError, unknown
+from fairfold.fingerprint import fingerprint
+from fairfold.protocol import splits
+from fairfold.protocol.cards import ModelCard, shipped_models
+from fairfold.protocol.catalogue import catalogue
+from fairfold.protocol.documents import Document
+from fairfold.protocol.grid import Grid
+from fairfold.protocol.partition import Generated
+from fairfold.protocol.registry import TASKS, load_task
+from fairfold.protocol.schema import DatasetSection, ModelSection, Protocol, StudyFile
+from fairfold.protocol.sources import Source
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str
+    source: Source
+    threshold: float | None
+    published: Mapping[str, float]
+    """The counts to check."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A data set with one choice of features."""
+
+    data: Data
+    features: str | None
+    vocabulary: str
+    splits: Source | Generated
+    folds: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One model on one variant."""
+
+    variant: Variant
+    model: str
+    learner: str
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    task: str
+    protocol: Protocol
+    cells: tuple[Cell, ...]
+
+    def trainings(self, cell: Cell) -> int:
+        return cell.variant.folds * (len(cell.grid) + self.protocol.final_runs)
+
+
+def find_study(name: str) -> Path:
+    """A shipped study, or a YAML file."""
+    studies = shipped.configs("studies")
+    path = studies.get(name) or Path(name).expanduser()
+    if path.is_file():
+        return path
+    if path.suffix or len(path.parts) > 1:
+        raise FairfoldError(f"there is no study file {path}.")
+    raise FairfoldError(f"{unknown('study', name, studies)} Or give the path of a YAML file.")
+
+
+def load_study(name: str, smoke: bool = False) -> Study:
+    """With `smoke`, every cell is cut to one tiny grid point, one fold and one final run."""
+    document = Document.load(find_study(name))
+    return _Resolver(document, document.parse(StudyFile), smoke).study()
+
+
+@dataclass(frozen=True)
+class _Resolver:
+    document: Document
+    file: StudyFile
+    smoke: bool
+
+    def study(self) -> Study:
+        with self.document.at("task"):
+            if ":" not in self.file.task and self.file.task not in TASKS:
+                raise ValueError(unknown("task", self.file.task, TASKS))
+            fingerprint(self.task)
+            load_task(self.task)
+        cells = tuple(cell for name in self.file.datasets for cell in self._cells(name))
+        protocol = self.file.protocol.model_copy(update={"final_runs": 1} if self.smoke else {})
+        return Study(self.document.path.stem, self.task, protocol, cells)
+
+    @property
+    def task(self) -> str:
+        return TASKS.get(self.file.task, self.file.task)
+
+    def _cells(self, dataset: str) -> Iterator[Cell]:
+        section = self.file.datasets[dataset]
+        for model, special in section.models.items():
+            with self.document.at("datasets", dataset, "models", model):
+                if model not in self.file.models:
+                    raise ValueError(unknown("model", model, self.file.models))
+                if special.learner:
+                    raise ValueError("a model is the same `learner` on every data set.")
+        for variant in self._variants(dataset, section):
+            for model in self.file.models:
+                card = self._card(model)
+                yield Cell(variant, model, card.learner, self._grid(card, model, dataset))
+
+    def _variants(self, name: str, section: DatasetSection) -> Iterator[Variant]:
+        data = self._data(name, section)
+        choices: Sequence[str | None] = section.features or (None,)
+        for features in dict.fromkeys(choices):
+            if features is not None:
+                with self.document.at("datasets", name, "features"):
+                    load_task(self.task).check_features(features)
+            with self.document.at("datasets", name, "splits"):
+                origin, folds = self._splits(name, features, section.splits)
+            variant = Variant(data, features, section.vocabulary, origin, folds)
+            yield replace(variant, folds=1) if self.smoke else variant
+
+    def _data(self, name: str, section: DatasetSection) -> Data:
+        if section.path is not None:
+            with self.document.at("datasets", name, "path"):
+                return Data(name, Source.local(self._beside(section.path)), section.threshold, {})
+        known = {n: k for n, k in catalogue().datasets.items() if k.task == self.file.task}
+        with self.document.at("datasets", name):
+            if name not in known:
+                raise ValueError(f"{unknown('data set', name, known)} Or give it a `path`.")
+        counts = known[name].published_counts(section.threshold)
+        return Data(name, catalogue().source(name), section.threshold, counts)
+
+    def _splits(self, name: str, features: str | None, key: str) -> tuple[Source | Generated, int]:
+        protocol = self.file.protocol
+        if key == "generated":
+            return Generated(protocol.folds, protocol.validation, protocol.seed), protocol.folds
+        if key == "published":
+            source, folds = catalogue().splits(name, features), catalogue().published_folds
+        elif (path := self._beside(key)).is_file():
+            try:
+                source, folds = Source.local(path), len(splits.read(path))
+            except FairfoldError as error:
+                raise FairfoldError(f"{path}: {error}") from None
+        elif path.suffix:
+            raise ValueError(f"there is no file {path}.")
+        else:
+            raise ValueError(
+                f"{unknown('splits', key, ['generated', 'published'])} Or give a file."
+            )
+        if "folds" in protocol.model_fields_set and protocol.folds != folds:
+            raise ValueError(
+                f"these splits have {folds} folds, but `protocol` has {protocol.folds}."
+            )
+        return source, folds
+
+    def _card(self, model: str) -> ModelCard:
+        learner = self.file.models[model].learner or model
+        cards = {n: card for n, card in shipped_models().items() if card.task == self.file.task}
+        with self.document.at("models", model):
+            if ":" in learner:
+                fingerprint(learner)
+                return ModelCard(learner=learner)
+            if learner not in cards:
+                raise ValueError(unknown("model", learner, cards))
+        return cards[learner]
+
+    def _grid(self, card: ModelCard, model: str, dataset: str) -> Grid:
+        """A named grid, then the axes given for the model, then those given for the data set."""
+        sections: dict[tuple[str, ...], ModelSection] = {("models", model): self.file.models[model]}
+        if special := self.file.datasets[dataset].models.get(model):
+            sections["datasets", dataset, "models", model] = special
+        grid = card.grid()
+        axes: list[tuple[tuple[str, ...], Any]] = []
+        for keys, section in sections.items():
+            with self.document.at(*keys, "grid"):
+                if isinstance(section.grid, str):
+                    grid = card.grid(section.grid)
+                elif isinstance(section.grid, dict):
+                    axes += [((*keys, "grid", key), values) for key, values in section.grid.items()]
+                elif section.grid is not None:
+                    raise ValueError("expected the name of a grid, or `parameter: [values]` pairs.")
+            axes += [((*keys, key), values) for key, values in (section.model_extra or {}).items()]
+        for keys, values in axes:
+            with self.document.at(*keys):
+                grid = grid.with_axis(card.axis(keys[-1], values))
+        if self.smoke:
+            grid = Grid(tuple(axis[:1] for axis in grid.axes))
+            for key, value in card.smoke.items():
+                grid = grid.with_axis(card.axis(key, value))
+        return grid
+
+    def _beside(self, path: str) -> Path:
+        return (self.document.path.parent / Path(path).expanduser()).resolve()

@@ -1,0 +1,59 @@
+"""All that the protocol knows about a kind of problem."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar
+
+from fairfold.bundle import Array, Bundle, Json
+from fairfold.data.labels import Labels
+
+Data = TypeVar("Data")
+
+Metric = Callable[[Labels, Array], float]
+"""Scores probabilities, with a column for each class of the labels. Higher is better."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader found."""
+
+    structure: Bundle
+    """Everything except the class labels. It names no file, since it enters every key."""
+    labels: Labels
+    facts: Json = field(default_factory=dict)
+    """Counts, to show and to check against published ones."""
+    repairs: Mapping[str, int] = field(default_factory=dict)
+
+
+class Task(ABC, Generic[Data]):
+    """Planning creates a task, so its module imports heavy libraries only inside methods."""
+
+    metrics: ClassVar[Mapping[str, Metric]]
+    """The first one selects the models."""
+
+    @abstractmethod
+    def read(self, path: Path, threshold: float | None) -> Reading:
+        """Read a file or folder. A `threshold` cuts measured labels into two classes."""
+
+    def check_features(self, name: str) -> None:
+        """Raise a ValueError unless `features` could build the features called `name`."""
+        raise ValueError("this task has no choice of features.")
+
+    def features(self, structure: Bundle, name: str | None, vocabulary: str) -> Bundle:
+        """Label-free features; by default those that suit the data. `meta["name"]` names them."""
+        return Bundle(meta={"name": "given"})
+
+    @abstractmethod
+    def load(self, structure: Bundle, features: Bundle) -> Data:
+        """The object that learners are given."""
+
+    def copies(self, data: Data) -> Array | None:
+        """For each unit, an id that its exact copies share; None if units cannot be copies."""
+        return None
+
+
+def accuracy(truth: Labels, probabilities: Array) -> float:
+    """In percent. A tie goes to the first class."""
+    return 100 * int((probabilities.argmax(axis=1) == truth.codes).sum()) / len(truth.codes)

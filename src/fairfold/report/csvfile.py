@@ -1,0 +1,34 @@
+"""CSV files in which a name stays text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from fairfold.bundle import Json
+from fairfold.store.files import write_text
+
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d+$)")
+
+
+def write_csv(path: Path, rows: Iterable[Json], first: Sequence[str] = ()) -> None:
+    """The `first` columns, then the others in order of appearance."""
+    rows = list(rows)
+    columns = list(dict.fromkeys([*first, *(name for row in rows for name in row)]))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+    write_text(path, text.getvalue())
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run text such as `=1+1`, unless an apostrophe comes first."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return json.dumps(value)

@@ -1,0 +1,15 @@
+"""Where the workflow and its configuration lie: inside the wheel, or at the root of a clone."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_IN_WHEEL = _PACKAGE / "_shipped"
+
+ROOT = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parents[1]
+SNAKEFILE = ROOT / "Snakefile"
+CONFIG = ROOT / "config"
+
+
+def configs(folder: str) -> dict[str, Path]:
+    """The YAML files of one folder of the configuration, by name."""
+    return {path.stem: path for path in sorted((CONFIG / folder).glob("*.yaml"))}

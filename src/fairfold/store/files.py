@@ -1,0 +1,38 @@
+"""Files that appear whole or not at all, and JSON that carries its format version."""
+
+import json
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fairfold.bundle import Json
+from fairfold.errors import FairfoldError
+
+FORMAT = 1
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8", newline="")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    """Write one key a line: readable, without a line for each number of a long list."""
+    entries = {"format": FORMAT, **content}
+    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read_json(path: Path) -> Json:
+    content: Json = json.loads(path.read_bytes())
+    if (version := content.pop("format")) > FORMAT:
+        raise FairfoldError(
+            f"{path} has format {version}, and this fairfold reads up to {FORMAT}. Upgrade it."
+        )
+    return content

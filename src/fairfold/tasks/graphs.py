@@ -1,0 +1,78 @@
+"""Graph classification: the unit is a graph, and it has one class."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from fairfold.bundle import Array, Bundle, Json
+from fairfold.data.graphs import Graphs
+from fairfold.data.tu import Collection, read_tu
+from fairfold.errors import unknown
+from fairfold.protocol.task import Metric, Reading, Task, accuracy
+
+if TYPE_CHECKING:
+    from fairfold.data.features import GraphData
+
+_PARTS = ("labels", "attributes", "constant", "degree")
+
+
+class GraphTask(Task["GraphData"]):
+    metrics: ClassVar[dict[str, Metric]] = {"accuracy": accuracy}
+
+    def read(self, path: Path, threshold: float | None) -> Reading:
+        found = read_tu(path, threshold)
+        return Reading(found.graphs.to_bundle(), found.labels, _facts(found), found.repairs)
+
+    def check_features(self, name: str) -> None:
+        parts = name.split("+")
+        for part in parts:
+            if part not in _PARTS:
+                raise ValueError(f"{unknown('features', part, _PARTS)} Join several with +.")
+            if parts.count(part) > 1:
+                raise ValueError(f"'{part}' is given twice.")
+
+    def features(self, structure: Bundle, name: str | None, vocabulary: str) -> Bundle:
+        from fairfold.data.features import node_features
+
+        graphs = Graphs.from_bundle(structure)
+        tables = {"labels": graphs.node_labels, "attributes": graphs.node_attributes}
+        present = [part for part, table in tables.items() if table.shape[1]]
+        parts = name.split("+") if name else present or ["degree"]
+        built = node_features(graphs, parts, full_range=vocabulary == "range").to_bundle()
+        notes = [f"the node {part} are not used" for part in present if part not in parts]
+        about = {"name": "+".join(parts), "width": len(built.meta["columns"]), "notes": notes}
+        return Bundle(built.arrays, {**built.meta, **about})
+
+    def load(self, structure: Bundle, features: Bundle) -> "GraphData":
+        from fairfold.data.features import GraphData, NodeFeatures
+
+        return GraphData(Graphs.from_bundle(structure), NodeFeatures.from_bundle(features))
+
+    def copies(self, data: "GraphData") -> Array:
+        """Isomorphic graphs with equal node features."""
+        from fairfold.data.isomorphism import first_copies
+
+        return first_copies(data.graphs, data.features.rows)
+
+
+def _facts(found: Collection) -> Json:
+    graphs = found.graphs
+    sizes, edges = np.diff(graphs.node_offsets), graphs.count_edges()
+    return {
+        "graphs": len(graphs),
+        "classes": len(found.labels.classes),
+        "nodes": graphs.nodes,
+        "edges": edges,
+        "mean_nodes": round(graphs.nodes / len(graphs), 2),
+        "mean_edges": round(edges / len(graphs), 2),
+        "largest_graph": int(sizes.max()),
+        "class_counts": found.labels.counts(),
+        "node_labels": [len(np.unique(column)) for column in graphs.node_labels.T],
+        "node_attributes": graphs.node_attributes.shape[1],
+        "edge_labels": [len(np.unique(column)) for column in graphs.edge_labels.T],
+        "edge_attributes": graphs.edge_attributes.shape[1],
+        "self_loops": 2 * edges - len(graphs.neighbours),
+        "isolated_nodes": int(np.count_nonzero(graphs.degrees == 0)),
+        "empty_graphs": int(np.count_nonzero(sizes == 0)),
+    }

@@ -1,0 +1,1 @@
+"""The bridge to Snakemake: what the rules ask of a study, and the jobs that they start."""

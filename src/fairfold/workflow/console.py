@@ -1,0 +1,113 @@
+"""What a person sees during a run: progress, each warning and fault once, and then the table."""
+
+import logging
+import os
+import sys
+import threading
+import time
+import uuid
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from fairfold.errors import counted
+from fairfold.workflow import journal
+from fairfold.workflow.plan import Plan, planned_trainings
+from fairfold.workflow.progress import Progress, duration
+
+_POLL_SECONDS = 0.25
+_CLOSING_REMARKS = ("Exiting because a job execution failed", "At least one job did not complete")
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def show_summary(summary: Path) -> None:
+    print(summary.read_text(encoding="utf-8"))
+    print(
+        f"Tables: {summary.parent / 'tables'}\nPredictions: {summary.parent / 'cells'}", flush=True
+    )
+
+
+class Console(logging.Filter):
+    """Follows the journal while jobs run.
+
+    As a filter on Snakemake's log, it drops the pages on a failure that the job has explained.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self._plan = plan
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+        self._said: set[str] = set()
+        self._failed_outputs: list[str] = []
+
+    def start(self, workflow: Any, snakemake_log: logging.Logger) -> None:
+        jobs = list(workflow.dag.needrun_jobs())
+        planned: Counter[str] = Counter()
+        for job in jobs:
+            planned.update(planned_trainings(job.params))
+        self._outputs = [Path(str(path)) for job in jobs for path in job.output]
+        self._progress = Progress(planned, workers=min(workflow.cores, len(jobs)))
+        self._journal = journal.Reader(self._plan.scratch / f"{uuid.uuid4().hex}.jsonl")
+        os.environ[journal.VARIABLE] = str(self._journal.path.resolve())
+        self._started = time.monotonic()
+        snakemake_log.addFilter(self)
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def succeed(self) -> None:
+        self.stop()
+        trained, reused = self._progress.trained.total(), self._progress.reused.total()
+        say(
+            f"Done in {duration(time.monotonic() - self._started)}: "
+            f"{counted(trained, 'training')} run, {reused:,} taken from {self._plan.store.root}.\n"
+        )
+        summaries = [path for path in self._outputs if path.name == "summary.txt"]
+        for summary in sorted(summaries):
+            show_summary(summary)
+        for path in [] if summaries else self._outputs:
+            if path.parent.name == "tables":
+                print(f"Wrote {path}")
+
+    def stop(self) -> None:
+        self._poll()
+        with self._lock:
+            self._ended.set()
+            self._journal.path.unlink(missing_ok=True)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.ERROR:
+            return True
+        self._poll()
+        text = f"{record.getMessage()} {vars(record).get('output', '')}"
+        explained = self._failed_outputs and (*self._failed_outputs, *_CLOSING_REMARKS)
+        return not any(sign in text for sign in explained)
+
+    def _follow(self) -> None:
+        shown, shown_at = 0, self._started
+        while not self._ended.wait(_POLL_SECONDS):
+            self._poll()
+            # Every few seconds at first, and ever more rarely in a run of days.
+            now = time.monotonic()
+            if self._progress.done > shown and now - shown_at > 5 + (now - self._started) / 50:
+                shown, shown_at = self._progress.done, now
+                say(self._progress.line())
+
+    def _poll(self) -> None:
+        with self._lock:
+            for event in () if self._ended.is_set() else self._journal.new_events():
+                if "error" in event:
+                    self._failed_outputs.append(event["output"])
+                    self._say_once(event["error"], f"Error: {event['subject']}: {event['error']}")
+                elif "warning" in event:
+                    message = f"{event['cell']}: {event['warning']}"
+                    self._say_once(message, message)
+                else:
+                    self._progress.count(event)
+
+    def _say_once(self, key: str, message: str) -> None:
+        if key not in self._said:
+            self._said.add(key)
+            say(message)

@@ -1,0 +1,57 @@
+"""`fairfold-job SPEC --ROLE FILE...`: one job of the workflow, which can also be run by hand.
+
+A stage is a function of its spec and its files. It writes to its log what it does, and to the
+run's journal what the user should see.
+"""
+
+import argparse
+import importlib
+import inspect
+import json
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from fairfold.errors import FairfoldError
+from fairfold.workflow import journal
+
+STAGES = {
+    **dict.fromkeys(("download", "read", "features", "split", "cut", "describe"), "data"),
+    **dict.fromkeys(("prepare", "select", "retrain"), "training"),
+    **dict.fromkeys(("score", "table", "summary"), "results"),
+}
+"""The module of each stage."""
+
+log = logging.getLogger("fairfold")
+
+
+def main() -> None:
+    spec = json.loads(sys.argv[1])
+    module = importlib.import_module(f"{__name__}.{STAGES[spec['stage']]}")
+    stage = getattr(module, spec["stage"])
+    files = _files(stage, sys.argv[2:])
+
+    log.setLevel(logging.DEBUG)
+    log.addHandler(logging.StreamHandler())
+    if path := os.environ.get(journal.VARIABLE):
+        job = {"cell": spec["cell"], "subject": spec["subject"], "output": str(files["out"])}
+        log.addHandler(journal.Writer(Path(path), job))
+    try:
+        stage(spec, **files)
+    except (FairfoldError, OSError) as error:
+        log.error("%s", error)
+        sys.exit(1)
+    except Exception:
+        log.exception("the %s stage crashed.", spec["stage"])
+        sys.exit(1)
+
+
+def _files(stage: Callable[..., None], arguments: list[str]) -> dict[str, Path | list[Path]]:
+    """Each parameter of the stage after its spec is an option, for one path or a list."""
+    parser = argparse.ArgumentParser("fairfold-job SPEC")
+    for name, parameter in list(inspect.signature(stage).parameters.items())[1:]:
+        single = parameter.annotation is Path
+        parser.add_argument(f"--{name}", type=Path, required=True, nargs=None if single else "+")
+    return vars(parser.parse_args(arguments))

@@ -1,0 +1,84 @@
+"""The stages before training. They may read labels, and they hand on only those of one fold."""
+
+import json
+import logging
+from pathlib import Path
+
+from fairfold.bundle import Json
+from fairfold.data.labels import Labels
+from fairfold.protocol import splits as split_files
+from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.ingest import (
+    Dataset,
+    Reader,
+    build_features,
+    customary_features,
+    stored_labels,
+)
+from fairfold.protocol.partition import Generated, copied_share, partition
+from fairfold.protocol.sources import Source
+from fairfold.store.entries import Store
+from fairfold.store.files import read_json, write_json, write_text
+
+log = logging.getLogger(__name__)
+
+
+def download(spec: Json, out: Path) -> None:
+    source = Source(**spec["source"])
+    write_json(out, {"from": source.location, "stored": str(_reader(spec).obtain(source))})
+
+
+def read(spec: Json, out: Path) -> None:
+    structure, labels = _reader(spec).read(Source(**spec["source"]))
+    found = {key: labels.meta[key] for key in ("facts", "repairs")}
+    write_json(out, {"structure": structure.pointer, "labels": labels.pointer, **found})
+
+
+def features(spec: Json, reading: Path, out: Path) -> None:
+    found = read_json(reading)
+    name = spec["name"] or customary_features(found["facts"], spec["customary"])
+    built = build_features(_store(spec), spec["task"], found["structure"], name, spec["vocabulary"])
+    dataset = Dataset(spec["task"], found["structure"], built.pointer, built.meta["name"])
+    write_json(out, vars(dataset))
+
+
+def split(spec: Json, reading: Path, out: Path) -> None:
+    origin = Source(**spec["file"]) if "file" in spec else Generated(**spec["generated"])
+    folds = partition(_store(spec), read_json(reading)["labels"], origin)
+    for warning in split_files.warnings(folds, _labels(spec, reading)):
+        log.warning("Warning: %s.", warning)
+    write_text(out, "[\n" + ",\n".join(json.dumps(fold.to_json()) for fold in folds) + "\n]\n")
+
+
+def cut(spec: Json, reading: Path, splits: Path, out: Path) -> None:
+    index = spec["fold"]
+    fold = OuterFold.cut(index, split_files.read(splits)[index], _labels(spec, reading))
+    write_json(out, fold.to_json())
+
+
+def describe(spec: Json, reading: Path, dataset: Path, splits: Path, out: Path) -> None:
+    data, folds = Dataset(**read_json(dataset)), split_files.read(splits)
+    labels, built = _labels(spec, reading), _store(spec).follow(data.features).meta
+    repairs = [f"{count:,} {repair}" for repair, count in read_json(reading)["repairs"].items()]
+    about = {
+        "names": {**spec["names"], "features": data.features_name},
+        "units": len(labels),
+        "classes": len(labels.classes),
+        "width": built.get("width"),
+        "majority": 100 * max(labels.counts().values()) / len(labels.codes),
+        "test_copies": copied_share(_store(spec), data, folds),
+        "notes": [*repairs, *built.get("notes", []), *split_files.warnings(folds, labels)],
+    }
+    write_json(out, about)
+
+
+def _store(spec: Json) -> Store:
+    return Store(Path(spec["store"]))
+
+
+def _reader(spec: Json) -> Reader:
+    return Reader(_store(spec), spec["task"], spec["threshold"], spec["published"])
+
+
+def _labels(spec: Json, reading: Path) -> Labels:
+    return stored_labels(_store(spec), read_json(reading)["labels"])

@@ -1,0 +1,33 @@
+"""The stages after training: scores, tables and the summary."""
+
+from pathlib import Path
+
+from fairfold.bundle import Json
+from fairfold.protocol import score as scoring
+from fairfold.protocol.ingest import stored_labels
+from fairfold.protocol.registry import load_task
+from fairfold.report import tables
+from fairfold.report.csvfile import write_csv
+from fairfold.report.summary import summarise
+from fairfold.store.entries import Store
+from fairfold.store.files import read_json, write_json, write_text
+
+
+def score(spec: Json, reading: Path, finals: list[Path], out: Path, predictions: Path) -> None:
+    labels = stored_labels(Store(Path(spec["store"])), read_json(reading)["labels"])
+    metrics = load_task(spec["task"]).metrics
+    folds = [read_json(path) for path in finals]
+    scored = [scoring.score_fold(fold, labels, metrics) for fold in folds]
+    rows = (row for fold in folds for row in scoring.predictions(fold, labels))
+    write_csv(predictions, rows, first=scoring.PREDICTION_COLUMNS)
+    write_json(out, {"names": folds[0]["names"], "folds": scored})
+
+
+def table(spec: Json, parts: list[Path], out: Path) -> None:
+    write_csv(out, getattr(tables, spec["table"])(map(read_json, parts)))
+
+
+def summary(spec: Json, scores: list[Path], descriptions: list[Path], out: Path) -> None:
+    score_rows = list(tables.scores(map(read_json, scores)))
+    dataset_rows = list(tables.datasets(map(read_json, descriptions)))
+    write_text(out, summarise(spec["title"], score_rows, dataset_rows))

@@ -1,0 +1,48 @@
+"""The stages that train. Their files are the label-free data and one fold without test labels."""
+
+from pathlib import Path
+
+from fairfold.bundle import Json
+from fairfold.protocol import select as protocol
+from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.grid import Grid
+from fairfold.protocol.ingest import Dataset
+from fairfold.protocol.registry import load_task
+from fairfold.protocol.trainer import Trainer
+from fairfold.store.entries import Store
+from fairfold.store.files import read_json, write_json
+
+
+def prepare(spec: Json, dataset: Path, out: Path) -> None:
+    entry = _trainer(spec, dataset).prepare(Grid(spec["axes"]).points())
+    write_json(out, {"record": entry.address})
+
+
+def select(spec: Json, dataset: Path, fold: Path, out: Path) -> None:
+    trainer, outer = _trainer(spec, dataset), OuterFold.from_json(read_json(fold))
+    metric = next(iter(load_task(spec["task"]).metrics.values()))
+    selection = protocol.select(trainer, outer, Grid(spec["axes"]).points(), metric, spec["seed"])
+    write_json(out, {"names": _names(spec, trainer), **selection})
+
+
+def retrain(spec: Json, dataset: Path, fold: Path, selection: Path, out: Path) -> None:
+    trainer, outer = _trainer(spec, dataset), OuterFold.from_json(read_json(fold))
+    final = protocol.retrain(
+        trainer,
+        outer,
+        read_json(selection),
+        runs=spec["trainings"],
+        fresh_validation=spec["fresh_validation"],
+        seed=spec["seed"],
+    )
+    write_json(out, {"names": _names(spec, trainer), **final})
+
+
+def _trainer(spec: Json, dataset: Path) -> Trainer:
+    store = Store(Path(spec["store"]))
+    return Trainer(store, Dataset(**read_json(dataset)), spec["learner"], spec["limit"])
+
+
+def _names(spec: Json, trainer: Trainer) -> Json:
+    dataset, model = spec["names"]["dataset"], spec["names"]["model"]
+    return {"dataset": dataset, "features": trainer.dataset.features_name, "model": model}
