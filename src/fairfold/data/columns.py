@@ -51,15 +51,18 @@ class _Dialect:
     """None stands for any run of spaces."""
     width: int
     whole: bool
+    quoted: bool
 
     @classmethod
     def of(cls, first_row: str, whole: bool, width: int | None) -> "_Dialect":
         delimiter = next((mark for mark in ";\t," if mark in first_row), None)
         if delimiter == "\t" and ",\t" in first_row:
             delimiter = ","
-        return cls(delimiter, width or len(_cells(first_row, delimiter)), whole)
+        return cls(delimiter, width or len(_cells(first_row, delimiter)), whole, '"' in first_row)
 
     def parse(self, rows: Iterable[str]) -> Array:
+        if self.quoted and self.delimiter:
+            rows = (row.replace(' "', '"') for row in rows)
         if self.delimiter in (";", "\t"):
             rows = (row.replace(",", ".") for row in rows)
         values = np.loadtxt(rows, delimiter=self.delimiter, comments=None, quotechar='"', ndmin=2)

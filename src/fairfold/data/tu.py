@@ -41,8 +41,13 @@ def read_tu(path: Path, threshold: float | None = None) -> Collection:
     """Read a zip archive or a folder. Every graph is kept, in the order of the files."""
     with archive.members(path) as members:
         files = _by_role(members)
-        labels = _read_labels(files["graph_labels"], threshold)
-        owners = _read_owners(files["graph_indicator"], len(labels))
+        cells = _read_label_cells(files["graph_labels"])
+        owners = _read_owners(files["graph_indicator"], len(cells))
+        # A header would shift every label by one, and pass for a last graph without nodes.
+        if owners.max() + 1 < len(cells) and cells.count(cells[0]) == 1:
+            cause = f"{cells[0]!r} looks like a header, since there are more labels than graphs."
+            fail_at(files["graph_labels"], 0, cause)
+        labels = classify(cells, threshold, str(files["graph_labels"]))
         pairs = _read_pairs(files["A"], owners)
         node_labels, node_attributes = _read_annotations(files, "node", "graph_indicator", owners)
         edge_labels, edge_attributes = _read_annotations(files, "edge", "A", pairs)
@@ -65,6 +70,7 @@ def read_tu(path: Path, threshold: float | None = None) -> Collection:
         "repeated edge lines whose other labels or attributes were dropped": arcs.conflicting,
         "one-way edges made undirected": arcs.one_way,
         "nodes renumbered to keep each graph together": moved,
+        "graphs without nodes kept": int(np.count_nonzero(np.diff(graphs.node_offsets) == 0)),
     }
     return Collection(graphs, labels, {repair: n for repair, n in repairs.items() if n})
 
@@ -88,7 +94,7 @@ def _by_role(members: list[Member]) -> dict[str, Member]:
     return files
 
 
-def _read_labels(file: Member, threshold: float | None) -> Labels:
+def _read_label_cells(file: Member) -> list[str]:
     cells = read_names(file)
     if not cells:
         raise FairfoldError(f"{file} is empty.")
@@ -97,7 +103,7 @@ def _read_labels(file: Member, threshold: float | None) -> Labels:
             fail_at(file, row, "the label is missing, and every graph needs one.")
         if cell.count(",") > 1 or any(mark in cell for mark in (", ", ";", "\t")):
             fail_at(file, row, f"expected one label, found {cell[:60]!r}.")
-    return classify(cells, threshold, str(file))
+    return cells
 
 
 def _read_owners(file: Member, graphs: int) -> Array:

@@ -1,6 +1,6 @@
 """The registry of models: a card for each in `config/grids`, with its parameters and grids."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -43,7 +43,7 @@ class ModelCard(Section):
     def axis(self, key: str, values: Any) -> list[Json]:
         """`hidden: 32`, `hidden: [32, 64]` or, for parameters that move together,
         `layers, hidden: [[5, 64], [3, 32]]`."""
-        names = [name.strip() for name in key.split(",")]
+        names = self.check_names(key)
         rows = values if isinstance(values, list) else [values]
         if len(names) == 1:
             rows = [[value] for value in rows]
@@ -53,6 +53,14 @@ class ModelCard(Section):
             raise ValueError(f"expected lists of {len(names)} values, one for each name.")
         return [{n: self._checked(n, v) for n, v in zip(names, row, strict=True)} for row in rows]
 
+    def check_names(self, key: str, also: Iterable[str] = ()) -> list[str]:
+        """The parameters that `key` names. `also` has what else might have been meant."""
+        names = [name.strip() for name in key.split(",")]
+        for name in names:
+            if self.parameters is not None and name not in self.parameters:
+                raise ValueError(unknown("key", name, [*also, *self.parameters]))
+        return names
+
     def _checked(self, name: str, value: Any) -> Any:
         """The value in one spelling, so that `0` and `0.0` share a key."""
         if self.parameters is None:
@@ -61,8 +69,6 @@ class ModelCard(Section):
             except TypeError:
                 raise ValueError(f"{value} is not a number, a flag or text; quote it.") from None
             return value
-        if name not in self.parameters:
-            raise ValueError(unknown("parameter", name, self.parameters))
         kind = self.parameters[name]
         if isinstance(kind, list):
             if value not in kind:

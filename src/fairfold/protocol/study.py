@@ -182,7 +182,10 @@ class _Resolver:
                     axes += [((*keys, "grid", key), values) for key, values in section.grid.items()]
                 elif section.grid is not None:
                     raise ValueError("expected the name of a grid, or `parameter: [values]` pairs.")
-            axes += [((*keys, key), values) for key, values in (section.model_extra or {}).items()]
+            for key, values in (section.model_extra or {}).items():
+                with self.document.at(*keys, key):
+                    card.check_names(key, also=ModelSection.model_fields)
+                axes.append(((*keys, key), values))
         for keys, values in axes:
             with self.document.at(*keys):
                 grid = grid.with_axis(card.axis(keys[-1], values))

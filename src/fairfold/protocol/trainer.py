@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from fairfold.bundle import Array, Bundle, Json
+from fairfold.errors import FairfoldError
 from fairfold.fingerprint import Fingerprint, fingerprint
 from fairfold.protocol import fitting
 from fairfold.protocol.ingest import Dataset
@@ -117,7 +118,7 @@ class Trainer:
             inputs = Inputs(self._data, self._prepared(needs))
             groups = [list(group) for group in self._learner.group(sharing)]
             if sorted(digest(p) for group in groups for p in group) != sorted(map(digest, sharing)):
-                raise ValueError(f"{self.target}.group must put each point into one group.")
+                raise FairfoldError(f"{self.target}.group must put each point into one group.")
             for group in groups:
                 unfinished = list(group)
                 try:

@@ -145,6 +145,6 @@ def _content(folder: Path, meta: Json) -> Json:
 def _readable(path: Path) -> Json | None:
     try:
         record = read_json(path)
-    except (FileNotFoundError, ValueError, KeyError):
+    except (FileNotFoundError, ValueError):
         return None
     return record if record.keys() >= {"code", "created", "meta", "files", "digest"} else None

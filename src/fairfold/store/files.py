@@ -30,7 +30,10 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path) -> Json:
-    content: Json = json.loads(path.read_bytes())
+    """Raises a ValueError for anything that `write_json` did not write."""
+    content = json.loads(path.read_bytes())
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise ValueError(f"{path} has no format version.")
     if (version := content.pop("format")) > FORMAT:
         raise FairfoldError(
             f"{path} has format {version}, and this fairfold reads up to {FORMAT}. Upgrade it."

@@ -74,5 +74,4 @@ def _facts(found: Collection) -> Json:
         "edge_attributes": graphs.edge_attributes.shape[1],
         "self_loops": 2 * edges - len(graphs.neighbours),
         "isolated_nodes": int(np.count_nonzero(graphs.degrees == 0)),
-        "empty_graphs": int(np.count_nonzero(sizes == 0)),
     }

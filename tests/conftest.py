@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_MIRROR = os.environ.pop("FAIRFOLD_MIRROR", None)
+_MIRROR = _MIRROR and Path(_MIRROR).resolve()
+os.environ.pop("FAIRFOLD_STORE", None)
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    """The folder of real data. No test reaches for it, or for a public site, unasked."""
+    if not _MIRROR or not _MIRROR.is_dir():
+        pytest.skip("needs real data: set FAIRFOLD_MIRROR to a folder")
+    return _MIRROR
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

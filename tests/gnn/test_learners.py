@@ -1,0 +1,183 @@
+"""The neural learners through the learner interface."""
+
+import itertools
+import json
+import math
+
+import networkx as nx
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss
+
+from fairfold.bundle import Bundle
+from fairfold.data.labels import Labels
+from fairfold.learners.gnn.baseline import BaselineLearner
+from fairfold.learners.gnn.gin import GinLearner
+from fairfold.learners.gnn.stopping import Stopper, Validation
+from fairfold.protocol import splits
+from fairfold.protocol.cards import shipped_models
+from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.learner import Inputs
+from fairfold.protocol.registry import load_learner
+from fairfold.protocol.task import accuracy
+from fairfold.tasks.graphs import GraphTask
+from samples import graph_data, labelled, permuted, rings_and_trees
+
+GRAPHS, CLASSES = rings_and_trees()
+EVERY = np.arange(len(GRAPHS))
+
+
+class Setting:
+    def __init__(self, model, graphs=GRAPHS, classes=CLASSES, **changes):
+        card = shipped_models()[model]
+        self.learner = load_learner(card.learner)
+        self.point = card.grid("small").points()[-1] | {"epochs": 4, "batch_size": 8} | changes
+        if model == "gin":
+            self.point["dropout"] = 0.5
+        labels = Labels.of([[name] for name in classes])
+        self.fold = OuterFold.cut(0, splits.generate(labels, 4, 0.3, 0)[0], labels).holdout()
+        self.inputs = self.inputs_for(graphs)
+
+    def inputs_for(self, graphs):
+        data = graph_data(graphs)
+        return Inputs(data, self.learner.prepare(data, self.learner.needs(self.point)))
+
+    def fit(self, seed=0):
+        return self.learner.fit(self.inputs, self.fold, self.point, seed)
+
+    def predict(self, model, units=EVERY):
+        return self.learner.predict(model, self.inputs, units)
+
+
+@pytest.fixture(params=list(shipped_models()))
+def model(request):
+    return request.param
+
+
+def test_the_seed_decides_the_model(model):
+    setting = Setting(model)
+    one, again, other = (setting.predict(setting.fit(seed)) for seed in (0, 0, 1))
+    np.testing.assert_array_equal(one, again)
+    assert not np.allclose(one, other)
+
+
+def test_a_prediction_ignores_dropout_batch_mates_node_order_and_the_rest_of_the_data(model):
+    setting = Setting(model)
+    trained, rng = setting.fit(), np.random.default_rng(0)
+    together = setting.predict(trained)
+    np.testing.assert_array_equal(setting.predict(trained), together)
+    alone = np.concatenate([setting.predict(trained, EVERY[[unit]]) for unit in EVERY])
+    np.testing.assert_allclose(alone, together, atol=1e-5)
+    unseen_label = labelled(nx.path_graph(2), [-5, 9])
+    setting.inputs = setting.inputs_for([unseen_label, *(permuted(g, rng) for g in GRAPHS)])
+    np.testing.assert_allclose(setting.predict(trained, EVERY + 1), together, atol=1e-5)
+
+
+def test_save_and_load(model):
+    setting = Setting(model)
+    saved = setting.learner.save(trained := setting.fit())
+    loaded = setting.learner.load(Bundle(saved.arrays, json.loads(json.dumps(saved.meta))))
+    np.testing.assert_array_equal(setting.predict(loaded), setting.predict(trained))
+
+
+def test_graphs_with_no_node_one_node_or_no_edge_train_and_are_predicted(model):
+    graphs = [nx.empty_graph(size) for size in (0, 1, 3, 0) * 5] + GRAPHS[:20]
+    setting = Setting(model, graphs, batch_size=1)
+    probabilities = setting.predict(setting.fit())
+    np.testing.assert_allclose(probabilities.sum(axis=1), np.ones(len(graphs)))
+
+
+def test_one_trajectory_gives_each_stopping_rule_what_it_would_get_alone(model):
+    setting = Setting(model)
+    learner, inputs, fold = setting.learner, setting.inputs, setting.fold
+    points = [
+        setting.point | {"stop_on": stop_on, "patience": patience, "epochs": epochs}
+        for stop_on, patience, epochs in itertools.product(["loss", "accuracy"], [2, 50], [3, 25])
+    ]
+    assert list(learner.group([*points, points[0] | {"hidden": 3}])) == [
+        points,
+        [points[0] | {"hidden": 3}],
+    ]
+    lengths = set()
+    for fit in learner.fit_group(inputs, fold, points, seed=0):
+        shared = setting.predict(fit.model)
+        [alone] = learner.fit_group(inputs, fold, [fit.point], seed=0)
+        np.testing.assert_array_equal(shared, setting.predict(alone.model))
+        assert fit.report.meta == alone.report.meta
+        lengths.add(fit.report.meta["epochs"])
+    assert len(lengths) > 2
+
+
+@pytest.mark.parametrize("stop_on", ["loss", "accuracy"])
+def test_the_weights_are_those_of_the_best_epoch(stop_on):
+    setting = Setting("gin", stop_on=stop_on, patience=3, epochs=100)
+    [fit] = setting.learner.fit_group(setting.inputs, setting.fold, [setting.point], seed=0)
+    curve, best = fit.report.arrays["curve"], fit.report.meta["best_epoch"] - 1
+    assert best == len(curve) - 4
+    validation = setting.fold.validation
+    probabilities = setting.predict(fit.model, validation.units)
+    scores = (
+        log_loss(validation.labels.codes, probabilities),
+        accuracy(validation.labels, probabilities),
+    )
+    assert scores == pytest.approx(curve[best], rel=1e-4, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("stop_on", "history", "best", "last"),
+    [
+        ("accuracy", [(1, 50), (1, 60), (1, 55), (1, 60), (1, 59), (1, 58), (1, 99)], 4, 6),
+        ("loss", [(3, 0), (2, 0), (2, 0), (5, 99), (4, 99), (1, 0)], 3, 5),
+        ("loss", [(9 - epoch, 0) for epoch in range(9)], 7, 7),
+        ("accuracy", [(1, 50), (math.nan, 70), (1, 99)], 1, 2),
+    ],
+)
+def test_stopping_by_worked_examples(stop_on, history, best, last):
+    stopper = Stopper({"stop_on": stop_on, "patience": 2, "epochs": 7})
+    for validation in history:
+        stopper.observe(Validation(*validation))
+        if stopper.done:
+            break
+    assert (stopper.best_epoch, stopper.epoch) == (best, last)
+
+
+def test_a_diverged_training_shows_in_its_predictions():
+    setting = Setting("baseline", learning_rate=1e30)
+    assert not np.isfinite(setting.predict(setting.fit())).any()
+
+
+def test_only_gin_halves_its_rate_every_50_epochs():
+    point, epochs = {"learning_rate": 1}, (0, 49, 50, 100)
+    assert [GinLearner().learning_rate(point, epoch) for epoch in epochs] == [1, 1, 0.5, 0.25]
+    assert [BaselineLearner().learning_rate(point, epoch) for epoch in epochs] == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("parts", "pooling", "architecture"),
+    [
+        (["labels"], "sum", "fingerprint"),
+        (["labels", "degree"], "sum", "multiset"),
+        (["degree"], "mean", "multiset"),
+        (["constant"], "mean", "multiset"),
+    ],
+)
+def test_defaults_follow_from_the_features(parts, pooling, architecture):
+    data = graph_data(GRAPHS, parts)
+    gin = GinLearner().design(Setting("gin").point, data, EVERY)
+    assert (gin["pooling"], gin["normalise_input"]) == (pooling, parts != ["constant"])
+    baseline = BaselineLearner().design(Setting("baseline").point, data, EVERY)
+    assert baseline["architecture"] == architecture
+
+
+def test_gin_learns_imdb_from_constant_features(mirror):
+    task, learner = GraphTask(), GinLearner()
+    reading = task.read(mirror / "tu/IMDB-BINARY.zip", None)
+    data = task.load(reading.structure, task.features(reading.structure, "constant", "training"))
+    point = shipped_models()["gin"].grid("small").points()[-1] | {"epochs": 20}
+    inputs = Inputs(data, learner.prepare(data, learner.needs(point)))
+    scores = []
+    for split in splits.read(mirror / "splits/COLLABORATIVE_1/IMDB-BINARY_splits.json"):
+        trained = learner.fit(inputs, OuterFold.cut(0, split, reading.labels).holdout(), point, 0)
+        truth = reading.labels.take(split.test)
+        scores.append(accuracy(truth, learner.predict(trained, inputs, split.test)))
+    assert np.mean(scores) > 60

@@ -1,0 +1,96 @@
+"""A folder in which the real workflow runs, as a user would run it."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+from collections import Counter
+from pathlib import Path
+
+import yaml
+
+from fairfold import shipped
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+TESTS = Path(__file__).parent
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.results = self.folder / "results" / "s"
+        self.environment = {"PYTHONPATH": str(TESTS)}
+        self.snakefile = shipped.SNAKEFILE
+
+    def write_study(self, **study):
+        (self.folder / "s.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+
+    def edit_study(self, change):
+        study = yaml.safe_load((self.folder / "s.yaml").read_text())
+        change(study)
+        self.write_study(**study)
+
+    def call(self, program, *arguments, succeeds=True):
+        """All that the program printed."""
+        done = subprocess.run(
+            [SCRIPTS / program, *arguments],
+            cwd=self.folder,
+            env=os.environ | self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        assert (done.returncode == 0) == succeeds, done.stdout
+        return done.stdout
+
+    def run(self, *arguments, succeeds=True):
+        return self.call("fairfold", "run", "s.yaml", "--cores", "2", *arguments, succeeds=succeeds)
+
+    def snakemake(self, *arguments, study="s.yaml", succeeds=True):
+        options = "--snakefile", self.snakefile, "--cores", "2", "--config", f"study={study}"
+        return self.call("snakemake", *arguments, *options, succeeds=succeeds)
+
+    def table(self, name):
+        with (self.results / "tables" / f"{name}.csv").open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    def tables_without_timings(self):
+        tables = {path.name: path.read_bytes() for path in self.results.glob("tables/*.csv")}
+        return tables | {"trials.csv": [row | {"seconds": ""} for row in self.table("trials")]}
+
+    def records(self):
+        """Each record of the store, by address."""
+        store = self.folder / "fairfold-store"
+        return {
+            path.parent.relative_to(store): json.loads(path.read_text())
+            for path in store.glob("*/*/*/*/record.json")
+        }
+
+    def trainings_since(self, earlier_records):
+        """How many there are of each learner, as `selection` and as `final` runs."""
+        new = (r["inputs"] for a, r in self.records().items() if a not in earlier_records)
+        return Counter(
+            (inputs["learner"].partition(":")[2], "final" if inputs["test"] else "selection")
+            for inputs in new
+            if "seed" in inputs
+        )
+
+    def computed(self):
+        """What the latest jobs computed, by their logs: even a result that the store had."""
+        logs = "\n".join(path.read_text() for path in self.results.glob("logs/**/*.log"))
+        return [line for line in logs.splitlines() if line.startswith("stored ")]
+
+    def copy_to(self, folder):
+        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+        return Project(folder)
+
+    def use_a_copy_of_the_code(self):
+        """The folder of a package that can be edited."""
+        code = self.folder / "code"
+        for name in ("src", "rules", "config", "envs", "profiles"):
+            shutil.copytree(shipped.ROOT / name, code / name)
+        self.snakefile = shutil.copy(shipped.SNAKEFILE, code)
+        self.environment = {"PYTHONPATH": str(code / "src"), "NUMBA_CACHE_DIR": str(code / "cache")}
+        return code / "src" / "fairfold"

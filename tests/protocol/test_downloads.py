@@ -1,0 +1,124 @@
+"""Downloads, from a server on the loopback address that has the public sites' layout."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from fairfold.data import download
+from fairfold.data.labels import Labels
+from fairfold.errors import FairfoldError
+from fairfold.protocol import splits
+from fairfold.protocol.catalogue import catalogue
+from fairfold.protocol.ingest import Reader
+from fairfold.protocol.partition import partition
+from fairfold.protocol.registry import TASKS
+from fairfold.store.entries import Store
+from samples import rings_and_trees, tu_files, write_zip
+
+ARCHIVE = "/graphkerneldatasets/NCI1.zip"
+SPLITS = (
+    "/diningphil/gnn-comparison/c524e97193e31195370efc2c3c344dd1d8f5c460"
+    "/data_splits/CHEMICAL/NCI1_splits.json"
+)
+STORE = Store(Path("store"))
+
+
+class Site(BaseHTTPRequestHandler):
+    """Gives each path's answers in turn, and the last one from then on."""
+
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        answers = self.server.answers.get(self.path, [404])
+        answer = answers.pop(0) if len(answers) > 1 else answers[0]
+        if isinstance(answer, int):
+            self.send_error(answer)
+            return
+        body, length = answer if isinstance(answer, tuple) else (answer, len(answer))
+        self.send_response(200)
+        self.send_header("Content-Length", str(length))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site(monkeypatch):
+    monkeypatch.setattr(download, "PAUSES", (0, 0))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Site) as server:
+        server.answers, server.requests = {}, []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        moved = {
+            name: public.model_copy(update={"url": server.url + urlsplit(public.url).path})
+            for name, public in catalogue().sites.items()
+        }
+        server.catalogue = catalogue().model_copy(update={"sites": moved})
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def archive():
+    return write_zip("good.zip", tu_files(*rings_and_trees()), "NCI1/NCI1").read_bytes()
+
+
+def read(site, graphs=40):
+    return Reader(STORE, TASKS["graphs"], None, {"graphs": graphs}).read(
+        site.catalogue.source("NCI1")
+    )
+
+
+def test_data_and_splits_come_from_the_public_layout_once(site, archive):
+    folds = splits.generate(Labels.of([[name] for name in rings_and_trees()[1]]), 10, 0.1, 0)
+    site.answers = {ARCHIVE: [archive], SPLITS: [json.dumps([f.to_json() for f in folds]).encode()]}
+    for _ in range(2):
+        _, labels = read(site)
+        fetched = partition(STORE, labels.pointer, site.catalogue.splits("NCI1", None))
+        assert [fold.to_json() for fold in fetched] == [fold.to_json() for fold in folds]
+    assert site.requests == [ARCHIVE, SPLITS]
+
+
+def test_a_mirror_replaces_the_site(site, archive, monkeypatch):
+    site.answers = {"/m/tu/NCI1.zip": [archive]}
+    monkeypatch.setenv("FAIRFOLD_MIRROR", f"{site.url}/m/")
+    read(site)
+    assert site.requests == ["/m/tu/NCI1.zip"]
+
+
+def test_a_changed_file_in_a_mirror_folder_is_read_again(site, monkeypatch):
+    monkeypatch.setenv("FAIRFOLD_MIRROR", "m")
+    Path("m/tu").mkdir(parents=True)
+    digests = set()
+    for seed in (0, 1):
+        write_zip("m/tu/NCI1.zip", tu_files(*rings_and_trees(seed=seed)))
+        digests.add(read(site)[0].pointer["digest"])
+    assert (len(digests), site.requests) == (2, [])
+
+
+def test_passing_faults_are_retried(site, archive):
+    site.answers = {ARCHIVE: [503, (archive[:100], len(archive)), archive]}
+    assert read(site)[1].meta["facts"]["graphs"] == 40
+    assert len(site.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [(404, "answered 404"), (b"<html>We have moved</html>", "web page"), (None, "40, not 4110")],
+)
+def test_a_lasting_fault_names_the_url_and_the_mirror_and_stores_nothing(
+    site, archive, answer, cause
+):
+    site.answers = {ARCHIVE: [answer or archive]}
+    with pytest.raises(FairfoldError) as caught:
+        read(site, graphs=4110)
+    for part in (site.url + ARCHIVE, cause, "FAIRFOLD_MIRROR", "tu/NCI1.zip"):
+        assert part in str(caught.value)
+    assert len(site.requests) == 3
+    assert not [path for path in STORE.root.rglob("*") if path.is_file()]

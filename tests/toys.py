@@ -1,0 +1,107 @@
+"""Tasks and learners that are not about whole graphs, written against the interface alone."""
+
+import json
+import signal
+import time
+
+import numpy as np
+
+from fairfold.bundle import Bundle
+from fairfold.data.labels import Labels
+from fairfold.protocol.learner import Fit, Learner
+from fairfold.protocol.task import Reading, Task, accuracy
+
+
+class Nodes(Task):
+    """One network in a JSON file. The unit is a node, and `null` leaves it unlabelled."""
+
+    metrics = {"accuracy": accuracy}
+
+    def read(self, path, threshold):
+        content = json.loads(path.read_text())
+        adjacency = np.zeros((len(content["classes"]),) * 2)
+        for u, v in content["links"]:
+            adjacency[u, v] = adjacency[v, u] = 1
+        labels = Labels.of([[] if name is None else [name] for name in content["classes"]])
+        return Reading(Bundle({"adjacency": adjacency}), labels)
+
+    def load(self, structure, features):
+        return structure.arrays["adjacency"]
+
+
+class NeighbourVote(Learner):
+    """The training nodes within `hops` links vote. It uses every optional part of the interface."""
+
+    deterministic = True
+
+    def needs(self, point):
+        return {"hops": point["hops"]}
+
+    def prepare(self, data, needs):
+        return Bundle({"reach": np.linalg.matrix_power(data + np.eye(len(data)), needs["hops"])})
+
+    def fit(self, inputs, fold, point, seed):
+        votes = np.zeros((len(inputs.data), len(fold.classes)))
+        votes[fold.train.units, fold.train.labels.codes] = 1
+        return votes
+
+    def predict(self, model, inputs, units):
+        tally = inputs.prepared.arrays["reach"][units] @ model + 1e-9
+        return tally / tally.sum(axis=1, keepdims=True)
+
+    def save(self, model):
+        return Bundle({"votes": model})
+
+    def load(self, saved):
+        return saved.arrays["votes"]
+
+
+class Prior(Learner):
+    """The simplest learner: fit and predict."""
+
+    def fit(self, inputs, fold, point, seed):
+        return np.bincount(fold.train.labels.codes, minlength=len(fold.classes))
+
+    def predict(self, model, inputs, units):
+        return np.tile(model / model.sum(), (len(units), 1))
+
+
+class Scripted(Prior):
+    """Does what its grid point says."""
+
+    def fit_group(self, inputs, fold, points, seed):
+        for point in points:
+            if point.get("crash"):
+                raise ZeroDivisionError("as scripted")
+            if point.get("kill"):
+                signal.raise_signal(signal.SIGKILL)
+            time.sleep(point.get("sleep", 0))
+            model = np.eye(len(fold.classes))[point.get("answer", 0)]
+            yield Fit(point, model * (np.nan if point.get("diverge") else 1))
+
+
+class Documents(Task):
+    """Tagged words in a JSON file. The unit is a document, with a target for each word."""
+
+    metrics = {"accuracy": accuracy}
+
+    def read(self, path, threshold):
+        documents = json.loads(path.read_text())
+        words = [[word for word, _ in document] for document in documents]
+        tags = [[tag for _, tag in document] for document in documents]
+        return Reading(Bundle(meta={"words": words}), Labels.of(tags))
+
+    def load(self, structure, features):
+        return structure.meta["words"]
+
+
+class Lexicon(Learner):
+    """Gives a word the tag that it had in training."""
+
+    def fit(self, inputs, fold, point, seed):
+        words = [word for unit in fold.train.units for word in inputs.data[unit]]
+        return len(fold.classes), dict(zip(words, fold.train.labels.codes, strict=True))
+
+    def predict(self, model, inputs, units):
+        classes, tags = model
+        return np.eye(classes)[[tags.get(word, 0) for unit in units for word in inputs.data[unit]]]
