@@ -9,6 +9,7 @@ import json
 import os
 import re
 import sysconfig
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from functools import cache
@@ -22,7 +23,7 @@ from fairfold.protocol.catalogue import catalogue
 from fairfold.protocol.sources import Source
 from fairfold.protocol.study import Cell, Study, load_study
 from fairfold.store.entries import Store, default_root
-from fairfold.store.files import read_json
+from fairfold.store.files import read_json, write_text
 from fairfold.store.keys import digest
 from fairfold.workflow.jobs import STAGES
 from fairfold.workflow.layout import RESULTS, slug
@@ -127,8 +128,7 @@ class Plan:
         for study in self.studies:
             stamp = Path(self.stamp({"study": slug(study.name)}))
             if not stamp.exists() or not self._store_holds_data(study):
-                stamp.parent.mkdir(parents=True, exist_ok=True)
-                stamp.touch()
+                write_text(stamp, uuid.uuid4().hex)  # Snakemake ignores a mere touch.
 
     @staticmethod
     def expose_jobs() -> None:
