@@ -25,7 +25,7 @@ format: $(INSTALLED)
 	$(BIN)/snakefmt Snakefile rules
 
 benchmark: $(INSTALLED)
-	$(BIN)/python benchmarks/epoch.py
+	$(BIN)/python benchmarks/speed.py --csv benchmarks/epochs.csv
 
 install: $(INSTALLED)
 

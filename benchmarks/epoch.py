@@ -1,100 +1,99 @@
-"""Time an epoch of GIN, training plus validation, against stock PyTorch Geometric.
+"""An epoch of training plus validation, ours against stock, on one thread and the same batches.
 
-    python benchmarks/epoch.py [DATASET ...]
-
-Both sides run on one thread, on the same batches of the first generated fold, and take turns.
-After one epoch of warm-up, the figure is the median CPU time of an epoch.
+Each side has a process of its own, and they take turns. After a turn to warm up, the figure is the
+median CPU time of a turn, scaled from a sample of the graphs to the whole fold.
 """
 
-import argparse
+import multiprocessing
+import resource
 import time
-from statistics import geometric_mean, median
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from statistics import median
 
-import numpy as np
-import torch
-from torch_geometric.loader import DataLoader
+from cases import Case, cell_for
 
-import stock
-from fairfold.data.labels import Labels
-from fairfold.learners.gnn.batches import Batcher
-from fairfold.learners.gnn.gin import GinLearner
-from fairfold.learners.gnn.trajectory import Trajectory
-from fairfold.protocol import splits
-from fairfold.protocol.catalogue import catalogue
-from fairfold.protocol.folds import OuterFold
-from fairfold.protocol.ingest import Reader
-from fairfold.protocol.registry import TASKS, load_task
-from fairfold.store.entries import Store, default_root
-
-SHAPES = [(3, 32, 32), (3, 32, 128), (5, 64, 32), (5, 64, 128)]
-"""Layers, width and batch size."""
-SETTINGS = {"train_eps": True, "dropout": 0.5, "pooling": "auto"}
-LEARNING_RATE = 0.01
-SEED = 0
+MEMORY_LIMIT = 8 * 2**30
+SHAPE = ("layers", "levels", "hidden", "embedding", "k", "batch_size")
+LARGE = ("DD", "REDDIT-BINARY", "REDDIT-MULTI-5K", "COLLAB")
 
 
-def load(name):
-    known, task = catalogue().datasets[name], load_task(TASKS["graphs"])
-    reader = Reader(Store(default_root()), TASKS["graphs"], None, known.counts)
-    structure, labels = (entry.load() for entry in reader.read(catalogue().source(name)))
-    features = task.features(structure, known.features, "training")
-    return task.load(structure, features), Labels.from_bundle(labels)
+def shapes(cell):
+    """The smallest and the largest point, or for the baselines one point of every shape."""
+
+    def size(point):
+        return [point[name] for name in SHAPE if name in point] + [
+            point.get("aggregation") == "max"
+        ]
+
+    points = cell.grid.points()
+    if cell.model == "baseline":
+        # The least learning rate of some shapes learns nothing, which is no typical case.
+        return list({str(size(p)): p for p in points if p["learning_rate"] == 1e-3}.values())
+    return [min(points, key=size), max(points, key=size)]
 
 
-def contestants(data, labels, layers, hidden, batch_size):
-    """Two functions, each of which runs its side's next epoch."""
-    fold = OuterFold.cut(0, splits.generate(labels, 10, 0.1, SEED)[0], labels).holdout()
-    learner, point = GinLearner(), {"layers": layers, "hidden": hidden, **SETTINGS}
-    table = data.table(data.vocabulary(fold.train.units))
-    shape = table.shape[1], len(fold.classes)
-    design = learner.design(point, data, fold.train.units)
-
-    lifted = learner.prepare(data, learner.needs(point))
-    batcher = Batcher(torch.from_numpy(table).float(), lifted, np.diff(data.graphs.node_offsets))
-    ours = Trajectory(learner.network(*shape, design), batcher, fold, batch_size, 0.0, SEED)
-
-    graphs = stock.to_pyg(data, table, labels.codes)
-    model = stock.Gin(*shape, **design)
-    optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE)
-    validation = DataLoader([graphs[unit] for unit in fold.validation.units], batch_size)
-
-    def stock_epoch(number):
-        order = fold.train.units[ours.order(number)].tolist()
-        stock.epoch(model, optimiser, DataLoader(graphs, batch_size, sampler=order), validation)
-
-    return stock_epoch, lambda number: ours.epoch(number, LEARNING_RATE)
+def sampled_graphs(dataset, model, point):
+    """Whole batches, and few of them where one stock step takes seconds."""
+    wanted = (64 if model in ("diffpool", "ecc") else 256) * (1 if dataset in LARGE else 3)
+    return -(-wanted // point["batch_size"]) * point["batch_size"]
 
 
-def seconds(run, number):
-    started = time.process_time()
-    run(number)
-    return time.process_time() - started
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("datasets", nargs="*", default=["NCI1"])
-    parser.add_argument("--epochs", type=int, default=5)
-    options = parser.parse_args()
-    torch.set_num_threads(1)
-
-    print("| Data set | Layers × width | Batch | Stock PyG (ms) | fairfold (ms) | Ratio |")
-    print("|---|---|---|---|---|---|")
-    ratios = []
-    for name in options.datasets:
-        data, labels = load(name)
-        for layers, hidden, batch_size in SHAPES:
-            sides = contestants(data, labels, layers, hidden, batch_size)
-            times = [[seconds(run, n) for run in sides] for n in range(options.epochs + 1)]
-            theirs, ours = (1000 * median(side) for side in zip(*times[1:], strict=True))
-            ratios.append(theirs / ours)
-            print(
-                f"| {name} | {layers} × {hidden} | {batch_size} "
-                f"| {theirs:.0f} | {ours:.0f} | {ratios[-1]:.1f} |",
-                flush=True,
+def measure(dataset, model, turns):
+    """A row for each shape. Stock's figures are None if it needs more than 8 GiB."""
+    cell = cell_for(dataset, model)
+    for point in shapes(cell):
+        case = Case(cell, point, sampled_graphs(dataset, model, point))
+        row = {"dataset": dataset, "model": model}
+        row["shape"] = " ".join(f"{name}={point[name]:g}" for name in SHAPE if name in point)
+        with ExitStack() as stack:
+            sides = {n: stack.enter_context(_worker(getattr(case, n))) for n in ("stock", "ours")}
+            rounds = [{n: turn(number) for n, turn in sides.items()} for number in range(turns + 1)]
+        for name in sides:
+            results = [result[name] for result in rounds[1:]]
+            fits = None not in results
+            row[f"{name}_ms"] = (
+                round(1000 * median(r[0] for r in results) / case.share, 2) if fits else None
             )
-    print(f"\nGeometric mean: {geometric_mean(ratios):.1f}")
+            row[f"{name}_mib"] = results[-1][1] if fits else None
+        yield row
 
 
-if __name__ == "__main__":
-    main()
+@contextmanager
+def _worker(contestant):
+    """A function from an epoch's number to its seconds and the growth of the process in MiB."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(target=_serve, args=(contestant, theirs))
+    process.start()
+    theirs.close()
+
+    def turn(number):
+        ours.send(number)
+        return ours.recv()
+
+    try:
+        yield turn
+    finally:
+        process.kill()
+        process.join()
+
+
+def _serve(contestant, pipe):
+    mapped, resident = (
+        int(pages) * resource.getpagesize()
+        for pages in Path("/proc/self/statm").read_text().split()[:2]
+    )
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + MEMORY_LIMIT,) * 2)
+    epoch = contestant()
+    while True:
+        number, started = pipe.recv(), time.process_time()
+        try:
+            if epoch:
+                epoch(number)
+        except RuntimeError as error:
+            if "allocate memory" not in str(error):
+                raise
+            epoch = None
+        seconds = time.process_time() - started
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        pipe.send(epoch and (seconds, (peak - resident) // 2**20))

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -11,9 +12,13 @@ from sklearn.metrics import log_loss
 
 from fairfold.bundle import Bundle
 from fairfold.data.labels import Labels
+from fairfold.learners.gnn import dgcnn
 from fairfold.learners.gnn.baseline import BaselineLearner
+from fairfold.learners.gnn.dgcnn import DgcnnLearner
+from fairfold.learners.gnn.diffpool import DiffPoolLearner
+from fairfold.learners.gnn.ecc import EccLearner
+from fairfold.learners.gnn.engine.stopping import Stopper, Validation
 from fairfold.learners.gnn.gin import GinLearner
-from fairfold.learners.gnn.stopping import Stopper, Validation
 from fairfold.protocol import splits
 from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.folds import OuterFold
@@ -61,16 +66,56 @@ def test_the_seed_decides_the_model(model):
     assert not np.allclose(one, other)
 
 
-def test_a_prediction_ignores_dropout_batch_mates_node_order_and_the_rest_of_the_data(model):
+def test_a_prediction_ignores_dropout_batch_mates_and_the_rest_of_the_data(model):
     setting = Setting(model)
-    trained, rng = setting.fit(), np.random.default_rng(0)
+    trained = setting.fit()
     together = setting.predict(trained)
     np.testing.assert_array_equal(setting.predict(trained), together)
     alone = np.concatenate([setting.predict(trained, EVERY[[unit]]) for unit in EVERY])
     np.testing.assert_allclose(alone, together, atol=1e-5)
     unseen_label = labelled(nx.path_graph(2), [-5, 9])
-    setting.inputs = setting.inputs_for([unseen_label, *(permuted(g, rng) for g in GRAPHS)])
+    setting.inputs = setting.inputs_for([unseen_label, *GRAPHS])
     np.testing.assert_allclose(setting.predict(trained, EVERY + 1), together, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", sorted(shipped_models().keys() - {"ecc"}))
+def test_a_prediction_ignores_node_order(model):
+    """ECC's coarsening starts from a vector in node order. Distinct labels spare SortPool ties."""
+    rng = np.random.default_rng(0)
+    graphs = [labelled(graph.copy(), rng.permutation(12).tolist()) for graph in GRAPHS]
+    setting = Setting(model, graphs)
+    before = setting.predict(trained := setting.fit())
+    setting.inputs = setting.inputs_for([permuted(graph, rng) for graph in graphs])
+    np.testing.assert_allclose(setting.predict(trained), before, atol=1e-5)
+
+
+def test_sortpool_keeps_tied_nodes_in_their_order():
+    keys, rows = np.array([0.5, 0.9, 0.5], np.float32), np.array([2, 0, 1, 2, 0], np.int32)
+    assert dgcnn._rank(keys, np.array([0, 4, 4, 5]), rows, 3).tolist() == [
+        [1, 2, 0],
+        [-1, -1, -1],
+        [0, -1, -1],
+    ]
+
+
+def test_the_plain_form_trains_and_predicts_as_the_fast_one_does(model):
+    """It is what a GPU runs."""
+    setting = Setting(model, epochs=1, learning_rate=1e-4)
+    fast = setting.predict(trained := setting.fit())
+    setting.inputs = replace(setting.inputs, device="cpu:0")
+    np.testing.assert_allclose(setting.predict(trained), fast, atol=1e-5)
+    np.testing.assert_allclose(setting.predict(setting.fit()), fast, atol=1e-2)
+
+
+def test_sizes_are_fitted_on_the_training_graphs_unless_given():
+    data, train = graph_data([nx.path_graph(n) for n in range(1, 101)]), np.arange(50)
+    point = {"layers": 1, "levels": 1, "hidden": 4, "embedding": 4}
+    ks = [DgcnnLearner().design(point | {"k": k}, data, train)["k"] for k in (0.9, 0.6, 0.1, 77)]
+    assert ks == [45, 30, 10, 77]
+    designs = (
+        DiffPoolLearner().design(point | {"largest_graph": n}, data, train) for n in ("auto", 7)
+    )
+    assert [design["largest_graph"] for design in designs] == [50, 7]
 
 
 def test_save_and_load(model):
@@ -146,10 +191,12 @@ def test_a_diverged_training_shows_in_its_predictions():
     assert not np.isfinite(setting.predict(setting.fit())).any()
 
 
-def test_only_gin_halves_its_rate_every_50_epochs():
+def test_learning_rate_schedules():
     point, epochs = {"learning_rate": 1}, (0, 49, 50, 100)
     assert [GinLearner().learning_rate(point, epoch) for epoch in epochs] == [1, 1, 0.5, 0.25]
     assert [BaselineLearner().learning_rate(point, epoch) for epoch in epochs] == [1, 1, 1, 1]
+    rates = [EccLearner().learning_rate(point, epoch) for epoch in (24, 25, 35, 45, 999)]
+    assert rates == pytest.approx([1, 0.1, 0.01, 0.001, 0.001])
 
 
 @pytest.mark.parametrize(
@@ -169,11 +216,12 @@ def test_defaults_follow_from_the_features(parts, pooling, architecture):
     assert baseline["architecture"] == architecture
 
 
-def test_gin_learns_imdb_from_constant_features(mirror):
-    task, learner = GraphTask(), GinLearner()
-    reading = task.read(mirror / "tu/IMDB-BINARY.zip", None)
+@pytest.mark.parametrize(("model", "epochs"), [("gin", 20), ("ecc", 5), ("diffpool", 10)])
+def test_models_with_normalisation_learn_imdb_from_constant_features(mirror, model, epochs):
+    task, card = GraphTask(), shipped_models()[model]
+    learner, reading = load_learner(card.learner), task.read(mirror / "tu/IMDB-BINARY.zip", None)
     data = task.load(reading.structure, task.features(reading.structure, "constant", "training"))
-    point = shipped_models()["gin"].grid("small").points()[-1] | {"epochs": 20}
+    point = card.grid("small").points()[-1] | {"epochs": epochs}
     inputs = Inputs(data, learner.prepare(data, learner.needs(point)))
     scores = []
     for split in splits.read(mirror / "splits/COLLABORATIVE_1/IMDB-BINARY_splits.json"):

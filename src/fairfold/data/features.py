@@ -1,7 +1,7 @@
 """Node features: one-hot labels, attributes, the constant 1 or the degree, side by side."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -46,6 +46,10 @@ class GraphData:
 
     graphs: Graphs
     features: NodeFeatures
+
+    def take(self, units: Array) -> "GraphData":
+        rows = self.features.rows[positions_of(self.graphs.node_offsets, units)]
+        return GraphData(self.graphs.take(units), replace(self.features, rows=rows))
 
     def rows_in(self, units: Array) -> Array:
         """The distinct rows of the feature table that the graphs `units` have."""

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fairfold.bundle import Array, Bundle
-from fairfold.data.ragged import owners_of
+from fairfold.data.ragged import offsets_of, owners_of, positions_of
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,21 @@ class Graphs:
     def count_edges(self) -> int:
         """Distinct undirected pairs; a self-loop is one."""
         return int(np.count_nonzero(owners_of(self.arc_offsets) <= self.neighbours))
+
+    def take(self, units: Array) -> "Graphs":
+        """The chosen graphs as a collection of their own."""
+        nodes = positions_of(self.node_offsets, units)
+        arcs, degrees = positions_of(self.arc_offsets, nodes), self.degrees[nodes]
+        moved_by = np.repeat(np.arange(len(nodes)) - nodes, degrees)
+        return Graphs(
+            offsets_of(np.diff(self.node_offsets)[units]),
+            offsets_of(degrees),
+            (self.neighbours[arcs] + moved_by).astype(np.int32),
+            self.node_labels[nodes],
+            self.node_attributes[nodes],
+            self.edge_labels[arcs],
+            self.edge_attributes[arcs],
+        )
 
     def to_bundle(self) -> Bundle:
         return Bundle(vars(self))

@@ -25,7 +25,8 @@ class ModelCard(Section):
     learner: str
     task: str | None = None
     parameters: dict[str, str | list[str]] | None = None
-    """Each one's kind, or its choices. Without them any name and value pass."""
+    """Each one's kind, as in `count` or `count or auto`, or its choices.
+    Without them any name and value pass."""
     grids: dict[str, dict[str, Any]] = {"default": {}}
     """The first is the default, and the others state only how they differ from it."""
     smoke: dict[str, Any] = {}
@@ -78,7 +79,11 @@ class ModelCard(Section):
             if not isinstance(value, bool):
                 raise ValueError(f"`{name}` must be true or false, not {value!r}.")
             return value
+        kind, _, word = kind.partition(" or ")
+        if word and value == word:
+            return value
         convert, allows, expected = _NUMBERS[kind]
+        expected += f", or {word}" if word else ""
         if type(value) not in (int, float) or not abs(value) < 2**53 or not allows(value):
             raise ValueError(f"`{name}` must be {expected}, not {value!r}.")
         return convert(value)

@@ -8,7 +8,7 @@ No method is ever given a test label.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from fairfold.bundle import Array, Bundle
 from fairfold.data.labels import Labels
@@ -26,6 +26,7 @@ class Inputs(Generic[Data]):
 
     data: Data
     prepared: Bundle
+    device: str = "cpu"
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,13 @@ class Fit(Generic[Model]):
     model: Model
     report: Bundle = field(default_factory=Bundle)
     """Its `meta` (say `epochs`) goes into the tables. Its arrays (say curves) are stored."""
+
+
+class Cost(NamedTuple):
+    """Seconds on one core, as a range."""
+
+    least: float
+    most: float
 
 
 class Learner(ABC, Generic[Data, Model]):
@@ -94,6 +102,12 @@ class Learner(ABC, Generic[Data, Model]):
     @abstractmethod
     def predict(self, model: Model, inputs: Inputs[Data], units: Array) -> Array:
         """Probabilities: a row for each target of `units`, a column for each class of the fold."""
+
+    def estimate(
+        self, data: Data, device: str, fold: Fold, groups: Sequence[Sequence[Point]]
+    ) -> Sequence[Cost] | None:
+        """What fitting each group would cost, found in seconds; None if there is no telling."""
+        return None
 
     def save(self, model: Model) -> Bundle | None:
         """The model as arrays and JSON, or None if this learner keeps no models."""

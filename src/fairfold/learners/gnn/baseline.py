@@ -4,32 +4,36 @@ fingerprint:  scores = MLP(Σ x(v))
 multiset:     scores = MLP(Σ ReLU(W x(v) + b))
 """
 
-from torch import Tensor, nn
+from torch import nn
 
 from fairfold.bundle import Array, Json
 from fairfold.data.features import GraphData
-from fairfold.learners.gnn.batches import Batch
+from fairfold.learners.gnn.engine.batches import Batch
+from fairfold.learners.gnn.engine.tape import State
 from fairfold.learners.gnn.learner import NeuralLearner
-from fairfold.learners.gnn.ops import pool
+from fairfold.learners.gnn.ops.dense import linear
+from fairfold.learners.gnn.ops.sparse import aggregate
 from fairfold.protocol.learner import Point
 
 
 class Baseline(nn.Module):
     def __init__(self, inputs: int, classes: int, *, architecture: str, hidden: int) -> None:
         super().__init__()
-        self.embed = nn.Sequential()
-        if architecture == "multiset":
-            self.embed, inputs = nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU()), hidden
-        self.mlp = nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, classes))
+        self.embed = nn.Linear(inputs, hidden) if architecture == "multiset" else None
+        self.hidden = nn.Linear(hidden if self.embed else inputs, hidden)
+        self.output = nn.Linear(hidden, classes)
 
-    def forward(self, batch: Batch) -> Tensor:
-        scores: Tensor = self.mlp(pool(self.embed(batch.features), batch.levels[0]))
-        return scores
+    def forward(self, batch: Batch) -> State:
+        x = linear(batch.features, self.embed, relu=True) if self.embed else batch.features
+        sums = aggregate(x, batch.levels[0].members)
+        return linear(linear(sums, self.hidden, relu=True), self.output)
 
 
 class BaselineLearner(NeuralLearner):
-    def depth(self, point: Point) -> int:
-        return 0
+    network = Baseline
+
+    def needs(self, point: Point) -> Point:
+        return {"depth": 0}
 
     def design(self, point: Point, data: GraphData, train: Array) -> Json:
         architecture = point["architecture"]
@@ -37,6 +41,3 @@ class BaselineLearner(NeuralLearner):
             # A sum of one-hot labels is the whole multiset. A sum of anything else loses some.
             architecture = "fingerprint" if data.features.parts == ("labels",) else "multiset"
         return {"architecture": architecture, "hidden": point["hidden"]}
-
-    def network(self, inputs: int, classes: int, design: Json) -> Baseline:
-        return Baseline(inputs, classes, **design)

@@ -5,26 +5,36 @@ hₖ(v) = MLPₖ((1 + εₖ) hₖ₋₁(v) + Σ hₖ₋₁(u)),  over the neighb
 scores = dropout(pool(head₀(h₀))) + Σₖ dropout(headₖ(pool(hₖ)))
 """
 
+from itertools import zip_longest
+
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from fairfold.bundle import Array, Json
 from fairfold.data.features import GraphData
-from fairfold.learners.gnn.batches import Batch, Level
+from fairfold.learners.gnn.engine.batches import Batch, Level
+from fairfold.learners.gnn.engine.tape import State
 from fairfold.learners.gnn.learner import NeuralLearner
-from fairfold.learners.gnn.ops import DenseBlock, aggregate, pool
+from fairfold.learners.gnn.ops.dense import dropout, linear
+from fairfold.learners.gnn.ops.norm import dense_block
+from fairfold.learners.gnn.ops.sparse import aggregate, combine
 from fairfold.protocol.learner import Point
 
 
 class Mlp(nn.Module):
     def __init__(self, inputs: int, hidden: int, normalise: bool = True) -> None:
         super().__init__()
-        self.first = DenseBlock(inputs, hidden, normalise)
-        self.second = DenseBlock(hidden, hidden, normalise)
+        self.linears = nn.ModuleList((nn.Linear(inputs, hidden), nn.Linear(hidden, hidden)))
+        self.norms = nn.ModuleList(nn.BatchNorm1d(hidden) for _ in range(2 * normalise))
 
-    def forward(self, states: Tensor, level: Level) -> Tensor:
-        result: Tensor = self.second(self.first(states, level), level)
-        return result
+    def forward(self, h: State, level: Level) -> State:
+        for layer, norm in zip_longest(self.linears, self.norms):
+            h = (
+                dense_block(h, layer, norm, level.multiplicity)
+                if norm
+                else linear(h, layer, relu=True)
+            )
+        return h
 
 
 class GinLayer(nn.Module):
@@ -33,9 +43,8 @@ class GinLayer(nn.Module):
         self.eps = nn.Parameter(torch.zeros(1), requires_grad=train_eps)
         self.mlp = Mlp(hidden, hidden)
 
-    def forward(self, states: Tensor, level: Level) -> Tensor:
-        result: Tensor = self.mlp(aggregate(states, level, 1 + self.eps), level)
-        return result
+    def forward(self, h: State, level: Level) -> State:
+        return self.mlp(combine(h, level, self.eps), level)
 
 
 class Gin(nn.Module):
@@ -56,21 +65,23 @@ class Gin(nn.Module):
         self.layers = nn.ModuleList(GinLayer(hidden, train_eps) for _ in range(layers - 1))
         self.heads = nn.ModuleList(nn.Linear(hidden, classes) for _ in range(layers))
         self.dropout = nn.Dropout(dropout)
-        self.mean = pooling == "mean"
+        self.pooling = pooling
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Batch) -> State:
         (level, *levels), (head, *heads) = batch.levels, self.heads
-        states = self.embed(batch.features, level)
-        scores: Tensor = self.dropout(pool(head(states), level, self.mean))
+        h = self.embed(batch.features, level)
+        scores = dropout(aggregate(linear(h, head), level.members, self.pooling), self.dropout)
         for layer, head, level in zip(self.layers, heads, levels, strict=True):
-            states = layer(states, level)
-            scores = scores + self.dropout(head(pool(states, level, self.mean)))
+            h = layer(h, level)
+            scores += dropout(linear(aggregate(h, level.members, self.pooling), head), self.dropout)
         return scores
 
 
 class GinLearner(NeuralLearner):
-    def depth(self, point: Point) -> int:
-        return int(point["layers"]) - 1
+    network = Gin
+
+    def needs(self, point: Point) -> Point:
+        return {"depth": point["layers"] - 1}
 
     def design(self, point: Point, data: GraphData, train: Array) -> Json:
         design = {k: point[k] for k in ("layers", "hidden", "train_eps", "dropout", "pooling")}
@@ -79,9 +90,6 @@ class GinLearner(NeuralLearner):
             design["pooling"] = "mean" if structural else "sum"
         # Normalising equal inputs gives zeros, through which no gradient would ever pass.
         return design | {"normalise_input": len(data.rows_in(train)) > 1}
-
-    def network(self, inputs: int, classes: int, design: Json) -> Gin:
-        return Gin(inputs, classes, **design)
 
     def learning_rate(self, point: Point, epoch: int) -> float:
         return float(point["learning_rate"] * 0.5 ** (epoch // 50))

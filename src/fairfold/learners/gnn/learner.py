@@ -1,8 +1,10 @@
-"""What the neural learners share. A model supplies its network, its depth and its schedule."""
+"""What the neural learners share. A model supplies its network, and what that needs prepared."""
 
+import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -11,13 +13,20 @@ from torch import nn
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.features import GraphData
 from fairfold.errors import FairfoldError
-from fairfold.learners.gnn import stopping
-from fairfold.learners.gnn.batches import Batcher
-from fairfold.learners.gnn.lifting import lift
-from fairfold.learners.gnn.trajectory import Trajectory, evaluate, evaluation_batches
-from fairfold.protocol.learner import Fit, Fold, Inputs, Learner, Point
+from fairfold.learners.gnn.engine import stopping
+from fairfold.learners.gnn.engine.batches import Batcher
+from fairfold.learners.gnn.engine.lifting import lift
+from fairfold.learners.gnn.engine.numerics import numerics
+from fairfold.learners.gnn.engine.optimisers import Descent
+from fairfold.learners.gnn.engine.tape import array
+from fairfold.learners.gnn.engine.trajectory import Trajectory, evaluate, in_batches, seed_torch
+from fairfold.learners.gnn.sampling import sample_fold
+from fairfold.protocol.learner import Cost, Fit, Fold, Inputs, Learner, Point
 
 MAX_FEATURE_CELLS = 2**28
+
+_SAMPLED_GRAPHS = 256
+"""An estimate times an epoch on about this many."""
 
 
 @dataclass(frozen=True)
@@ -26,58 +35,66 @@ class Trained:
     """The feature columns that the network reads."""
     classes: int
     design: Json
+    evaluation_size: int
     weights: dict[str, Array]
 
 
 class NeuralLearner(Learner[GraphData, Trained]):
-    @abstractmethod
-    def depth(self, point: Point) -> int:
-        """The number of rounds of message passing."""
+    network: ClassVar[type[nn.Module]]
+    """From a `Batch` to class scores. It takes the numbers of features and classes, and a design."""
+    descent: ClassVar[Descent] = Descent()
 
     @abstractmethod
     def design(self, point: Point, data: GraphData, train: Array) -> Json:
-        """The network's keyword arguments, with every `auto` settled from the data."""
-
-    @abstractmethod
-    def network(self, inputs: int, classes: int, design: Json) -> nn.Module:
-        """A module from a `Batch` to class scores."""
+        """The network's keyword arguments, with every `auto` settled from the training graphs."""
 
     def learning_rate(self, point: Point, epoch: int) -> float:
         """Epochs count from 0."""
         return float(point["learning_rate"])
 
-    def needs(self, point: Point) -> Point:
-        return {"depth": self.depth(point)}
+    def descent_for(self, point: Point) -> Descent:
+        return replace(self.descent, weight_decay=point["weight_decay"])
+
+    def evaluation_size(self, point: Point) -> int:
+        """Graphs to a batch. It only bounds memory: a prediction ignores its batch mates."""
+        return 256
 
     def prepare(self, data: GraphData, needs: Point) -> Bundle:
-        return lift(data, needs["depth"])
+        return lift(data, **needs)
 
     def group(self, points: Sequence[Point]) -> Iterable[Sequence[Point]]:
         """Points that differ only in when they stop are one training."""
         groups: dict[frozenset[object], list[Point]] = {}
         for point in points:
-            course = frozenset(item for item in point.items() if item[0] not in stopping.PARAMETERS)
-            groups.setdefault(course, []).append(point)
+            groups.setdefault(_without(point, *stopping.PARAMETERS), []).append(point)
         return groups.values()
+
+    def untrained(self, data: GraphData, fold: Fold, point: Point) -> Trained:
+        train = fold.train.units
+        design = self.design(point, data, train)
+        return Trained(
+            data.vocabulary(train), len(fold.classes), design, self.evaluation_size(point), {}
+        )
+
+    def trajectory(
+        self, model: Trained, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int
+    ) -> Trajectory:
+        batcher = _batcher(inputs, model.vocabulary)
+        seed_torch(seed, inputs.device)
+        network = self._network(model).to(inputs.device)
+        sizes = point["batch_size"], model.evaluation_size
+        return Trajectory(network, batcher, fold, self.descent_for(point), *sizes, seed)
 
     def fit_group(
         self, inputs: Inputs[GraphData], fold: Fold, points: Sequence[Point], seed: int
     ) -> Iterator[Fit[Trained]]:
         point = points[0]
-        model = Trained(
-            vocabulary=inputs.data.vocabulary(fold.train.units),
-            classes=len(fold.classes),
-            design=self.design(point, inputs.data, fold.train.units),
-            weights={},
-        )
-        torch.default_generator.manual_seed(seed)
-        network = self.network(len(model.vocabulary), model.classes, model.design)
-        batcher = _batcher(inputs, model.vocabulary)
-        decay = point.get("weight_decay", 0.0)
-        trajectory = Trajectory(network, batcher, fold, point["batch_size"], decay, seed)
+        model = self.untrained(inputs.data, fold, point)
+        trajectory = self.trajectory(model, inputs, fold, point, seed)
         settled = {name: model.design[name] for name in point if point[name] == "auto"}
 
         stoppers = {index: stopping.Stopper(point) for index, point in enumerate(points)}
+        state = trajectory.network.state_dict()
         best: dict[int, dict[str, Array]] = {}
         curve: list[stopping.Validation] = []
         while stoppers:
@@ -86,21 +103,23 @@ class NeuralLearner(Learner[GraphData, Trained]):
             for index, stopper in list(stoppers.items()):
                 # A training that diverges at once has only its NaN weights to show.
                 if stopper.observe(curve[-1]) or index not in best:
-                    best[index] = {k: v.numpy().copy() for k, v in network.state_dict().items()}
+                    best[index] = {name: array(tensor).copy() for name, tensor in state.items()}
                 if stopper.done:
                     del stoppers[index]
                     facts = {**settled, "epochs": stopper.epoch, "best_epoch": stopper.best_epoch}
-                    report = Bundle({"curve": np.array(curve, dtype=np.float32)}, facts)
+                    report = Bundle({"curve": np.array(curve)}, facts)
                     yield Fit(stopper.point, replace(model, weights=best[index]), report)
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Trained:
         return next(self.fit_group(inputs, fold, [point], seed)).model
 
     def predict(self, model: Trained, inputs: Inputs[GraphData], units: Array) -> Array:
-        network = self.network(len(model.vocabulary), model.classes, model.design)
+        batches = in_batches(_batcher(inputs, model.vocabulary), units, model.evaluation_size)
+        network = self._network(model)
         network.load_state_dict({name: torch.from_numpy(w) for name, w in model.weights.items()})
-        batches = evaluation_batches(_batcher(inputs, model.vocabulary), units)
-        return evaluate(network, batches).softmax(dim=1).numpy()
+        with numerics():
+            scores, _ = evaluate(network.to(inputs.device), batches)
+        return torch.from_numpy(scores).softmax(dim=1).numpy()
 
     def save(self, model: Trained) -> Bundle:
         return Bundle(model.weights, {k: v for k, v in vars(model).items() if k != "weights"})
@@ -108,13 +127,59 @@ class NeuralLearner(Learner[GraphData, Trained]):
     def load(self, saved: Bundle) -> Trained:
         return Trained(**saved.meta, weights=dict(saved.arrays))
 
+    def estimate(
+        self, data: GraphData, device: str, fold: Fold, groups: Sequence[Sequence[Point]]
+    ) -> list[Cost]:
+        """Times an epoch on a sample for each shape, and scales it by the number of graphs."""
+        part, sample = sample_fold(data, fold, _SAMPLED_GRAPHS)
+        scale = len(fold.train.units) / len(sample.train.units)
+        prepared: dict[frozenset[object], Bundle] = {}
+        paces: dict[frozenset[object], float] = {}
+        costs = []
+        for group in groups:
+            point, needs = group[0], self.needs(group[0])
+            shape = _without(point, *stopping.PARAMETERS, *_FREE_OF_COST)
+            if shape not in paces:
+                if _without(needs) not in prepared:
+                    prepared[_without(needs)] = self.prepare(part, needs)
+                inputs = Inputs(part, prepared[_without(needs)], device)
+                trajectory = self.trajectory(
+                    self.untrained(data, fold, point), inputs, sample, point, 0
+                )
+                paces[shape] = scale * min(_seconds(trajectory, number) for number in range(2))
+            fewest = max(min(p["patience"] + 1, p["epochs"]) for p in group)
+            costs.append(
+                Cost(fewest * paces[shape], max(p["epochs"] for p in group) * paces[shape])
+            )
+        return costs
+
+    def _network(self, model: Trained) -> nn.Module:
+        return self.network(len(model.vocabulary), model.classes, **model.design)
+
+
+_FREE_OF_COST = ("learning_rate", "weight_decay", "dropout", "train_eps")
+
+
+def _without(point: Point, *names: str) -> frozenset[object]:
+    return frozenset(item for item in point.items() if item[0] not in names)
+
+
+def _seconds(trajectory: Trajectory, number: int) -> float:
+    started = time.perf_counter()
+    trajectory.epoch(number, learning_rate=0.0)
+    return time.perf_counter() - started
+
 
 def _batcher(inputs: Inputs[GraphData], vocabulary: list[str]) -> Batcher:
     data = inputs.data
+    if inputs.device == "cuda" and not torch.cuda.is_available():
+        raise FairfoldError(
+            f"the study has `device: cuda`, but torch {torch.__version__} finds no GPU. "
+            "Use `device: cpu`, or a machine with a GPU and a CUDA build of torch."
+        )
     if (rows := data.features.table.shape[0]) * len(vocabulary) > MAX_FEATURE_CELLS:
         raise FairfoldError(
             f"{rows:,} distinct feature vectors of width {len(vocabulary):,} are beyond the limit "
             f"of {MAX_FEATURE_CELLS:,} numbers for a neural model. Choose narrower `features`."
         )
-    table = torch.from_numpy(data.table(vocabulary)).to(torch.get_default_dtype())
-    return Batcher(table, inputs.prepared, np.diff(data.graphs.node_offsets))
+    return Batcher(data.table(vocabulary), inputs.prepared, inputs.device)

@@ -1,0 +1,84 @@
+"""What is timed: cells of the `fair-comparison` study on their first fold, ours and stock."""
+
+from functools import cache
+
+import torch
+from torch_geometric.loader import DataLoader
+
+import stock
+from fairfold.learners.gnn.engine.lifting import unpack
+from fairfold.learners.gnn.sampling import sample_fold
+from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.ingest import Dataset, Reader, build_features, stored_labels
+from fairfold.protocol.learner import Inputs
+from fairfold.protocol.partition import partition
+from fairfold.protocol.registry import load_learner
+from fairfold.protocol.study import load_study
+from fairfold.store.entries import Store, default_root
+
+SEED = 0
+
+
+@cache
+def study():
+    return load_study("fair-comparison")
+
+
+def cell_for(dataset, model):
+    """For a social set, the variant with degrees."""
+    return [c for c in study().cells if (c.variant.data.name, c.model) == (dataset, model)][-1]
+
+
+def load(variant):
+    store, task, source = Store(default_root()), study().task, variant.data.source
+    structure, labels = Reader(store, task, None, variant.data.published).read(source)
+    features = build_features(store, task, structure.pointer, variant.features, variant.vocabulary)
+    data = Dataset(task, structure.pointer, features.pointer, variant.features).load(store)
+    split = partition(store, labels.pointer, variant.splits)[0]
+    return data, OuterFold.cut(0, split, stored_labels(store, labels.pointer)).holdout()
+
+
+class Case:
+    """One grid point. `ours` and `stock` each give a function that runs the epoch of a number."""
+
+    def __init__(self, cell, point, graphs):
+        data, fold = load(cell.variant)
+        self.point, self.learner = point, load_learner(cell.learner)
+        self.model = self.learner.untrained(data, fold, point)
+        part, self.fold = sample_fold(data, fold, graphs)
+        self.share = len(self.fold.train.units) / len(fold.train.units)
+        self.inputs = Inputs(part, self.learner.prepare(part, self.learner.needs(point)))
+
+    def _trajectory(self):
+        return self.learner.trajectory(self.model, self.inputs, self.fold, self.point, SEED)
+
+    def ours(self):
+        trajectory = self._trajectory()
+        return lambda number: trajectory.epoch(
+            number, self.learner.learning_rate(self.point, number)
+        )
+
+    def stock(self):
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        data, fold, model, point = self.inputs.data, self.fold, self.model, self.point
+        within = self.inputs.prepared.meta["edges_within_levels"]
+        graphs = stock.to_pyg(
+            data,
+            data.table(model.vocabulary),
+            [*fold.train.labels.codes, *fold.validation.labels.codes],
+            unpack(self.inputs.prepared)[2:] if within else (),
+        )
+        network = getattr(stock, self.learner.network.__name__)
+        network = network(len(model.vocabulary), model.classes, **model.design)
+        descent, size = self.learner.descent_for(point), point["batch_size"]
+        optimiser = stock.optimiser_for(network, descent, point["learning_rate"])
+        validation = DataLoader([graphs[unit] for unit in fold.validation.units], size)
+        order = self._trajectory().order
+
+        def epoch(number):
+            optimiser.param_groups[0]["lr"] = self.learner.learning_rate(point, number)
+            batches = DataLoader(graphs, size, sampler=order(number).tolist())
+            return stock.epoch(network, optimiser, batches, validation, descent.max_norm)
+
+        return epoch

@@ -1,0 +1,75 @@
+"""fairfold against stock PyTorch Geometric: an epoch of each model, and one whole fold."""
+
+import argparse
+import csv
+from collections import defaultdict
+from pathlib import Path
+from statistics import geometric_mean
+
+import epoch
+import fold
+
+DATASETS = ["NCI1", "PROTEINS", "IMDB-BINARY", "REDDIT-BINARY", "COLLAB"]
+OTHERS = ["ENZYMES", "DD", "IMDB-MULTI", "REDDIT-MULTI-5K"]
+"""Timed too, but outside the geometric means."""
+MODELS = ["baseline", "dgcnn", "diffpool", "ecc", "gin", "graphsage"]
+
+
+def ratios(rows):
+    """Stock time over ours, by model and data set. A baseline has one, for its whole grid."""
+    cells = defaultdict(list)
+    for row in rows:
+        times = [float(row[f"{side}_ms"] or "nan") for side in ("stock", "ours")]
+        cells[row["model"], row["dataset"]].append(times)
+    for (model, dataset), times in cells.items():
+        if model == "baseline":
+            times = [list(map(sum, zip(*times, strict=True)))]
+        yield model, dataset, [theirs / ours if theirs > 0 else None for theirs, ours in times]
+
+
+def markdown(rows):
+    table = defaultdict(dict)
+    for model, dataset, values in ratios(rows):
+        table[dataset][model] = values
+    models = list(dict.fromkeys(row["model"] for row in rows))
+    lines = [["", *models], ["---"] * (1 + len(models))]
+    for dataset, cells in table.items():
+        texts = (" / ".join(f"{v:.1f}" if v else "OOM" for v in cells[model]) for model in models)
+        lines.append([dataset, *texts])
+    if core := [cells for dataset, cells in table.items() if dataset in DATASETS]:
+        means = (geometric_mean(v for cells in core for v in cells[m] if v) for m in models)
+        lines.append([f"Geometric mean of the first {len(core)}", *(f"{m:.1f}" for m in means)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--datasets", nargs="*", default=DATASETS + OTHERS)
+    parser.add_argument("--models", nargs="+", default=MODELS, choices=MODELS)
+    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--no-fold", action="store_true", help="skip the whole fold")
+    parser.add_argument("--csv", type=Path, help="where to write the epoch times and memory")
+    options = parser.parse_args()
+
+    rows = []
+    for dataset in options.datasets:
+        for model in options.models:
+            for row in epoch.measure(dataset, model, options.turns):
+                print(", ".join(f"{name} {value}" for name, value in row.items()), flush=True)
+                rows.append(row)
+    if rows:
+        print(f"\n{markdown(rows)}\n", flush=True)
+    if rows and options.csv:
+        with options.csv.open("w", newline="") as file:
+            writer = csv.DictWriter(file, rows[0], lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
+    if not options.no_fold:
+        ours, theirs = fold.ours(), fold.stock()
+        print(
+            f"One fold: stock {theirs:.0f} s, ours {ours:.1f} s, {theirs / ours:.1f} times faster"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+learner: fairfold.learners.gnn.diffpool:DiffPoolLearner
+task: graphs
+
+parameters:
+  levels: count
+  hidden: count
+  embedding: count
+  largest_graph: count or auto # The numbers of clusters follow from it. auto: of the training graphs.
+  batch_size: count
+  learning_rate: positive
+  weight_decay: nonnegative
+  stop_on: [loss, accuracy]
+  patience: count
+  epochs: count
+
+grids:
+  paper:
+    levels: [1, 2]
+    hidden: [32, 64]
+    embedding: [64, 128]
+    largest_graph: auto
+    batch_size: 8
+    learning_rate: [1e-3, 1e-4, 1e-5]
+    weight_decay: 0
+    stop_on: [loss, accuracy]
+    patience: 500
+    epochs: 3000
+  small:
+    hidden: 32
+    embedding: 64
+    batch_size: 20
+    learning_rate: 1e-3
+    patience: 30
+    epochs: 100
+
+smoke: {epochs: 2}

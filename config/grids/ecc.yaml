@@ -1,0 +1,35 @@
+learner: fairfold.learners.gnn.ecc:EccLearner
+task: graphs
+
+parameters:
+  levels: count
+  hidden: count
+  dropout: fraction
+  min_weight: positive # Coarse edges of less magnitude are dropped. The default drops round-off.
+  batch_size: count
+  learning_rate: positive # Cut to a tenth after epochs 25, 35 and 45.
+  weight_decay: nonnegative
+  stop_on: [loss, accuracy]
+  patience: count
+  epochs: count
+
+grids:
+  paper:
+    levels: [1, 2]
+    hidden: [32, 64]
+    dropout: [0.05, 0.25]
+    min_weight: 1e-10
+    batch_size: 32
+    learning_rate: [1e-1, 1e-2]
+    weight_decay: 0
+    stop_on: [loss, accuracy]
+    patience: 500
+    epochs: 1000
+  small:
+    hidden: 32
+    dropout: 0.05
+    learning_rate: 1e-1
+    patience: 30
+    epochs: 50
+
+smoke: {epochs: 2}

@@ -1,0 +1,87 @@
+"""DGCNN (Zhang, Cui, Neumann and Chen, AAAI 2018), as Errica et al. evaluate it.
+
+hₖ(v) = tanh(mean(Wₖ hₖ₋₁(u) + bₖ)),  over v and its neighbours u; the last has width 1
+sequence = the k nodes with the highest last state, each as h₁(v) ‖ h₂(v) ‖ …, padded with zeros
+scores = MLP(conv(max-pool(conv(sequence))))
+"""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from torch import nn
+
+from fairfold.bundle import Array, Json
+from fairfold.data.features import GraphData
+from fairfold.jit import kernel
+from fairfold.learners.gnn.engine.batches import Batch
+from fairfold.learners.gnn.engine.lifting import Counts
+from fairfold.learners.gnn.engine.tape import State, array
+from fairfold.learners.gnn.learner import NeuralLearner
+from fairfold.learners.gnn.ops.dense import dropout, linear, tanh
+from fairfold.learners.gnn.ops.sparse import aggregate, join, take
+from fairfold.protocol.learner import Point
+
+_WINDOW = 5
+_SHORTEST = 2 * _WINDOW
+
+
+class Dgcnn(nn.Module):
+    def __init__(self, inputs: int, classes: int, *, layers: int, hidden: int, k: int) -> None:
+        super().__init__()
+        widths = [inputs, *[hidden] * layers, 1]
+        self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
+        self.node_filters = nn.Linear(sum(widths[1:]), 16)
+        self.window_filters = nn.Linear(_WINDOW * 16, 32)
+        self.hidden = nn.Linear((k // 2 - _WINDOW + 1) * 32, 128)
+        self.dropout = nn.Dropout(0.5)
+        self.output = nn.Linear(128, classes)
+        self.pairs = k // 2
+
+    def forward(self, batch: Batch) -> State:
+        _, *levels, nodes = batch.levels
+        h, states = batch.features, []
+        for layer, level in zip(self.layers, levels, strict=True):
+            h = tanh(aggregate(linear(h, layer), level.neighbours, "mean"))
+            states.append(h)
+        ranked = _rank(array(h)[:, 0].copy(), nodes.members.offsets, nodes.parents, 2 * self.pairs)
+
+        # The first convolution sees one node at a time, so each row is filtered once, padding too.
+        rows = np.arange(-1, h.shape[0], dtype=np.int32)
+        filtered = linear(join(states, levels, rows), self.node_filters, relu=True)
+        pairs = Counts.of(np.arange(0, ranked.size + 1, 2), ranked.ravel() + 1)
+        pooled = aggregate(filtered, pairs, "max")
+
+        positions = np.arange(ranked.size // 2, dtype=np.int32).reshape(len(ranked), -1)
+        windows = take(pooled, sliding_window_view(positions, _WINDOW, axis=1).ravel().copy())
+        h = linear(windows.reshape(-1, _WINDOW * 16), self.window_filters, relu=True)
+        h = linear(h.reshape(len(ranked), -1), self.hidden, relu=True)
+        return linear(dropout(h, self.dropout), self.output)
+
+
+@kernel
+def _rank(keys: Array, offsets: Array, rows: Array, k: int) -> Array:
+    """The rows of each graph's `k` nodes with the highest keys, then -1. Ties keep node order."""
+    ranked = np.full((len(offsets) - 1, k), -1, np.int32)
+    for graph in range(len(ranked)):
+        nodes = rows[offsets[graph] : offsets[graph + 1]]
+        for place, node in enumerate(np.argsort(-keys[nodes], kind="mergesort")[:k]):
+            ranked[graph, place] = nodes[node]
+    return ranked
+
+
+class DgcnnLearner(NeuralLearner):
+    network = Dgcnn
+
+    def needs(self, point: Point) -> Point:
+        return {"depth": point["layers"] + 1, "closed": True, "nodes": True}
+
+    def design(self, point: Point, data: GraphData, train: Array) -> Json:
+        k = point["k"]
+        if k < 1:
+            k = np.quantile(np.diff(data.graphs.node_offsets)[train], k, method="inverted_cdf")
+        return {
+            "layers": point["layers"],
+            "hidden": point["hidden"],
+            "k": max(math.ceil(k), _SHORTEST),
+        }

@@ -1,0 +1,1 @@
+"""Batches, the tape, optimisers and the training loop."""

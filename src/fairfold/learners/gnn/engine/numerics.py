@@ -1,0 +1,46 @@
+"""The settings of the process under which networks compute."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+import numpy as np
+import scipy.linalg  # noqa: F401  Loads the BLAS that kernels call, so that it is limited too.
+import torch
+from threadpoolctl import ThreadpoolController
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+@contextmanager
+def numerics() -> Iterator[None]:
+    """One thread, so that jobs do not compete and sums keep their order. No denormal numbers,
+    which weight decay produces and which are many times slower. No warnings about overflow, since
+    a diverged training is recorded as such."""
+    _keep_freed_memory()
+    threads = torch.get_num_threads()
+    if threads > 1:
+        torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        with _libraries().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        if threads > 1:
+            torch.set_num_threads(threads)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc would hand each step's arrays back to the system, and fault them in again."""
+    with suppress(AttributeError, OSError):
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2**30)

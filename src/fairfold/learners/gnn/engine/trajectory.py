@@ -1,0 +1,91 @@
+"""The course of one training: epoch after epoch, for as long as anyone watches."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from fairfold.bundle import Array
+from fairfold.learners.gnn.engine.batches import FAST, Batch, Batcher
+from fairfold.learners.gnn.engine.numerics import numerics
+from fairfold.learners.gnn.engine.optimisers import Descent, FlatOptimiser, TorchOptimiser
+from fairfold.learners.gnn.engine.stopping import Validation
+from fairfold.learners.gnn.engine.tape import State, Value, array
+from fairfold.learners.gnn.ops.dense import cross_entropy
+from fairfold.protocol.learner import Fold
+
+
+class Penalised(NamedTuple):
+    """What a network returns if it adds to the loss. Any other returns just its class scores."""
+
+    scores: State
+    penalty: State
+
+
+class Trajectory:
+    def __init__(
+        self,
+        network: nn.Module,
+        batcher: Batcher,
+        fold: Fold,
+        descent: Descent,
+        batch_size: int,
+        evaluation_size: int,
+        seed: int,
+    ) -> None:
+        self.network, self._batcher, self._fold = network, batcher, fold
+        self._batch_size, self._seed = batch_size, seed
+        optimiser = FlatOptimiser if batcher.device == FAST else TorchOptimiser
+        self._optimiser = optimiser(network, descent)
+        self._validation = list(in_batches(batcher, fold.validation.units, evaluation_size))
+
+    def order(self, number: int) -> Array:
+        """The order in which an epoch visits the training graphs."""
+        return np.random.default_rng([self._seed, number]).permutation(len(self._fold.train.units))
+
+    def epoch(self, number: int, learning_rate: float) -> Validation:
+        """Train on every graph once, and validate."""
+        train, order = self._fold.train, self.order(number)
+        graphs, targets = train.units[order], train.labels.codes[order]
+        # Seeding each epoch keeps dropout clear of whatever draws numbers between epochs.
+        seed_torch(self._seed + 1 + number, self._batcher.device)
+        self.network.train()
+        with numerics():
+            for start in range(0, len(graphs), self._batch_size):
+                span = slice(start, start + self._batch_size)
+                output = self.network.forward(self._batcher(graphs[span], record=True))
+                if isinstance(output, Penalised):
+                    (cross_entropy(output.scores, targets[span]) + output.penalty).backward()
+                else:
+                    cross_entropy(output, targets[span]).backward()
+                self._optimiser.step(learning_rate)
+            scores, penalty = evaluate(self.network, self._validation)
+        truth = self._fold.validation.labels.codes
+        loss = float(cross_entropy(Value(scores), truth).data) + penalty
+        return Validation(loss, 100 * int((scores.argmax(axis=1) == truth).sum()) / len(truth))
+
+
+def seed_torch(seed: int, device: str) -> None:
+    torch.default_generator.manual_seed(seed)
+    if device.startswith("cuda"):
+        torch.cuda.manual_seed(seed)
+
+
+def in_batches(batcher: Batcher, graphs: Array, size: int) -> Iterable[Batch]:
+    return (batcher(graphs[start : start + size]) for start in range(0, len(graphs), size))
+
+
+def evaluate(network: nn.Module, batches: Iterable[Batch]) -> tuple[Array, float]:
+    """The class scores in float64, and the mean penalty of a graph's batch."""
+    network.eval()
+    scores, penalty = [], 0.0
+    with torch.no_grad():
+        for batch in batches:
+            output = network.forward(batch)
+            scores.append(array(output.scores if isinstance(output, Penalised) else output))
+            if isinstance(output, Penalised):
+                penalty += float(array(output.penalty)) * len(scores[-1])
+    stacked = np.concatenate(scores, dtype=np.float64)
+    return stacked, penalty / len(stacked)

@@ -1,0 +1,125 @@
+"""Messages whose matrix is a function of the edge's weight, without a matrix for each edge.
+
+Θ(e) = W₂ ReLU(w₁ e + b₁) + b₂ is linear in its hidden units, so the plain form sums the neighbours
+once for each unit. Between the kinks of the ReLUs it is also linear in e. The fast form therefore
+needs only Σ x(u) and Σ e x(u) over the edges of each such piece, and visits an edge once.
+"""
+
+from functools import singledispatch
+
+import numpy as np
+import torch
+from torch import nn
+
+from fairfold.bundle import Array
+from fairfold.jit import kernel
+from fairfold.learners.gnn.engine.lifting import Counts
+from fairfold.learners.gnn.engine.tape import State, Value, leaf
+from fairfold.learners.gnn.ops.sparse import entries
+
+
+@singledispatch
+def edge_conditioned(x: State, edges: Counts, hidden: nn.Linear, output: nn.Linear) -> State:
+    """Σ x(u) Θ(e) over the edges (u, e) into each node, with Θ = output(ReLU(hidden(e)))."""
+    rows, columns, weights = entries(edges, x)
+    units = torch.cat((torch.relu(hidden(weights)), torch.ones_like(weights)), dim=1)
+    senders = x[columns]
+    sums = [torch.zeros_like(x).index_add(0, rows, unit[:, None] * senders) for unit in units.T]
+    matrices = torch.cat((output.weight.T, output.bias[None]))
+    return torch.cat(sums, dim=1) @ matrices.reshape(len(sums) * x.shape[1], -1)
+
+
+@edge_conditioned.register
+def _(x: Value, edges: Counts, hidden: nn.Linear, output: nn.Linear) -> Value:
+    w1, b1, w2, b2 = map(leaf, (hidden.weight, hidden.bias, output.weight, output.bias))
+    dtype, (nodes, inputs), slopes = x.data.dtype, x.shape, w1.data[:, 0]
+    pieces, examples, varied = _pieces(edges.counts, slopes, b1.data)
+    active = examples[:, None] * slopes + b1.data > 0
+
+    # Each sum is multiplied by W₂ (active · (α b₁ + β w₁)) + α b₂.
+    if varied:
+        active = active.repeat(2, axis=0)
+        alpha = np.tile(np.array([1, 0], dtype), len(examples))
+        beta = 1 - alpha
+    else:
+        alpha, beta = np.ones(1, dtype), examples.astype(dtype)
+    units = active * (alpha[:, None] * b1.data + beta[:, None] * slopes)
+    matrices = np.dot(units, w2.data.T) + alpha[:, None] * b2.data
+    matrices = matrices.reshape(len(units) * inputs, -1)
+    sums = np.zeros((nodes, len(units), inputs), dtype)
+    _sum_pieces(*edges, pieces, varied, x.data, sums)
+    flat_sums = sums.reshape(nodes, len(matrices))
+
+    def backward(grad: Array) -> None:
+        dmatrices = np.dot(flat_sums.T, grad).reshape(len(units), -1)
+        dunits = active * np.dot(dmatrices, w2.data)
+        w2.receive(np.dot(dmatrices.T, units))
+        b2.receive(np.dot(alpha, dmatrices))
+        w1.receive(np.dot(beta, dunits)[:, None])
+        b1.receive(np.dot(alpha, dunits))
+        if x.varies:
+            dsums = np.dot(grad, matrices.T).reshape(sums.shape)
+            _sum_pieces_backward(*edges, pieces, varied, dsums, x.gradient())
+
+    return x.then(np.dot(flat_sums, matrices), backward, varies=True)
+
+
+@kernel
+def _pieces(weights: Array, slopes: Array, biases: Array) -> tuple[Array, Array, bool]:
+    """Each edge's piece, a weight from each piece that occurs, and whether the weights differ."""
+    # From piece to piece one unit switches, so the number of kinks below a weight names its piece.
+    pieces = np.zeros(len(weights), np.uint8)
+    for unit in range(len(slopes)):
+        slope, bias, rising = slopes[unit], biases[unit], slopes[unit] > 0
+        for edge in range(len(weights)):
+            pieces[edge] += (weights[edge] * slope + bias > 0) == rising
+    numbers, examples = np.full(len(slopes) + 1, -1), np.zeros(len(slopes) + 1, np.float32)
+    count, varied = 0, False
+    for edge in range(len(weights)):
+        if numbers[pieces[edge]] < 0:
+            numbers[pieces[edge]], examples[count] = count, weights[edge]
+            count += 1
+        pieces[edge] = numbers[pieces[edge]]
+        varied |= weights[edge] != weights[0]
+    return pieces, examples[: max(count, 1)], varied
+
+
+@kernel
+def _sum_pieces(
+    offsets: Array,
+    columns: Array,
+    weights: Array,
+    pieces: Array,
+    varied: bool,
+    x: Array,
+    sums: Array,
+) -> None:
+    for node in range(len(sums)):
+        for edge in range(offsets[node], offsets[node + 1]):
+            column, slot, weight = columns[edge], 2 * pieces[edge], weights[edge]
+            for j in range(x.shape[1]):
+                sums[node, slot, j] += x[column, j]
+            if varied:
+                for j in range(x.shape[1]):
+                    sums[node, slot + 1, j] += weight * x[column, j]
+
+
+@kernel
+def _sum_pieces_backward(
+    offsets: Array,
+    columns: Array,
+    weights: Array,
+    pieces: Array,
+    varied: bool,
+    dsums: Array,
+    dx: Array,
+) -> None:
+    for node in range(len(dsums)):
+        for edge in range(offsets[node], offsets[node + 1]):
+            column, slot, weight = columns[edge], 2 * pieces[edge], weights[edge]
+            if varied:
+                for j in range(dx.shape[1]):
+                    dx[column, j] += dsums[node, slot, j] + weight * dsums[node, slot + 1, j]
+            else:
+                for j in range(dx.shape[1]):
+                    dx[column, j] += dsums[node, slot, j]

@@ -1,0 +1,176 @@
+"""Batch normalisation over nodes, in which a row counts once for each node that it stands for.
+
+A batch with fewer than two nodes has no variance, and leaves the running statistics alone.
+"""
+
+import math
+from functools import singledispatch
+
+import numpy as np
+import torch
+from torch import nn
+
+from fairfold.bundle import Array
+from fairfold.jit import kernel
+from fairfold.learners.gnn.engine.tape import State, Value, leaf
+from fairfold.learners.gnn.ops.dense import linear, product_backward
+
+_BLOCK = 32
+"""Sums over this many rows are added up in float64. Plain float32 sums drift on large graphs."""
+
+
+@singledispatch
+def normalise(x: State, norm: nn.BatchNorm1d, multiplicity: Array) -> State:
+    mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+    if norm.training and len(x):
+        nodes = float(multiplicity.sum())
+        shares = torch.as_tensor(multiplicity / nodes, device=x.device)
+        running = mean, variance
+        mean = (shares @ x.double()).to(x.dtype)
+        variance = (shares @ (x - mean).square().double()).to(x.dtype)
+        if nodes > 1:
+            running[0].lerp_(mean.detach(), norm.momentum or 0)
+            running[1].lerp_(variance.detach() * nodes / (nodes - 1), norm.momentum or 0)
+    return (x - mean) * torch.rsqrt(variance + norm.eps) * norm.weight + norm.bias
+
+
+@normalise.register
+def _(x: Value, norm: nn.BatchNorm1d, multiplicity: Array) -> Value:
+    no_bias = np.zeros(x.shape[1], x.data.dtype)
+    return _normalised(x, no_bias, norm, multiplicity, relu=False)
+
+
+@singledispatch
+def dense_block(x: State, layer: nn.Linear, norm: nn.BatchNorm1d, multiplicity: Array) -> State:
+    """Linear, batch normalisation, ReLU."""
+    return torch.relu(normalise(linear(x, layer), norm, multiplicity))
+
+
+@dense_block.register
+def _(x: Value, layer: nn.Linear, norm: nn.BatchNorm1d, multiplicity: Array) -> Value:
+    # Normalising cancels the bias, so it enters only the running mean and has no gradient.
+    weight = leaf(layer.weight)
+    z = x.then(np.dot(x.data, weight.data.T), lambda g: product_backward(g, x, weight), True)
+    return _normalised(z, leaf(layer.bias).data, norm, multiplicity, relu=True)
+
+
+def _normalised(
+    z: Value, bias: Array, norm: nn.BatchNorm1d, multiplicity: Array, relu: bool
+) -> Value:
+    gain, offset = leaf(norm.weight), leaf(norm.bias)
+    running_mean, running_variance = leaf(norm.running_mean).data, leaf(norm.running_var).data
+    if norm.training:
+        mean, variance = np.empty_like(bias), np.empty_like(bias)
+        running = running_mean, running_variance
+        _moments(z.data, multiplicity, bias, norm.momentum or 0.0, *running, mean, variance)
+    else:
+        mean, variance = running_mean - bias, running_variance
+    result, inverse = np.empty_like(z.data), np.empty_like(bias)
+    _standardise(z.data, mean, variance, norm.eps, gain.data, offset.data, relu, inverse, result)
+
+    def backward(grad: Array) -> None:
+        learned = gain.gradient(), offset.gradient()
+        _backward(grad, z.data, result, relu, multiplicity, mean, inverse, gain.data, *learned)
+        z.receive(grad)
+
+    return z.then(result, backward, varies=True)
+
+
+@kernel
+def _moments(
+    z: Array,
+    multiplicity: Array,
+    bias: Array,
+    momentum: float,
+    running_mean: Array,
+    running_variance: Array,
+    mean: Array,
+    variance: Array,
+) -> None:
+    """Those of `z` for this batch, and those of `z + bias` for the running statistics."""
+    width = z.shape[1]
+    nodes, sums, squares = 0.0, np.zeros(width), np.zeros(width)
+    for row in range(len(z)):
+        weight = multiplicity[row]
+        nodes += weight
+        for j in range(width):
+            # Measuring from the first row avoids cancellation, in a single pass.
+            deviation = np.float64(z[row, j]) - z[0, j]
+            sums[j] += weight * deviation
+            squares[j] += weight * deviation * deviation
+    for j in range(width):
+        mean[j], variance[j] = 0, 0
+        if nodes > 0:
+            drift = sums[j] / nodes
+            mean[j], variance[j] = z[0, j] + drift, max(squares[j] / nodes - drift * drift, 0.0)
+        if nodes > 1:
+            unbiased = variance[j] * nodes / (nodes - 1)
+            running_mean[j] += momentum * (mean[j] + bias[j] - running_mean[j])
+            running_variance[j] += momentum * (unbiased - running_variance[j])
+
+
+@kernel
+def _standardise(
+    z: Array,
+    mean: Array,
+    variance: Array,
+    epsilon: float,
+    gain: Array,
+    offset: Array,
+    relu: bool,
+    inverse: Array,
+    result: Array,
+) -> None:
+    width, floor = z.shape[1], z.dtype.type(0 if relu else -np.inf)
+    scale = np.empty(width, z.dtype)
+    for j in range(width):
+        inverse[j] = 1 / math.sqrt(variance[j] + epsilon)
+        scale[j] = gain[j] * inverse[j]
+    for row in range(len(z)):
+        for j in range(width):
+            value = (z[row, j] - mean[j]) * scale[j] + offset[j]
+            result[row, j] = floor if value < floor else value
+
+
+@kernel
+def _backward(
+    grad: Array,
+    z: Array,
+    result: Array,
+    relu: bool,
+    multiplicity: Array,
+    mean: Array,
+    inverse: Array,
+    gain: Array,
+    dgain: Array,
+    doffset: Array,
+) -> None:
+    """`grad` becomes the gradient of `z`."""
+    (rows, width), real = z.shape, z.dtype.type
+    zero, nodes, totals = real(0), 0.0, np.zeros((2, width))
+    sums, products = np.zeros(width, z.dtype), np.zeros(width, z.dtype)
+    for row in range(rows):
+        nodes += multiplicity[row]
+        if relu:
+            for j in range(width):
+                passed = grad[row, j]
+                grad[row, j] = passed if result[row, j] > zero else zero
+        for j in range(width):
+            sums[j] += grad[row, j]
+            products[j] += grad[row, j] * (z[row, j] - mean[j])
+        if row % _BLOCK == _BLOCK - 1 or row == rows - 1:
+            for j in range(width):
+                totals[0, j] += sums[j]
+                totals[1, j] += products[j]
+                sums[j] = products[j] = zero
+    scale = np.empty(width, z.dtype)
+    for j in range(width):
+        doffset[j] += totals[0, j]
+        dgain[j] += totals[1, j] * inverse[j]
+        scale[j] = gain[j] * inverse[j]
+        sums[j], products[j] = totals[0, j], totals[1, j] * inverse[j] * inverse[j]
+    for row in range(rows):
+        share = real(multiplicity[row] / nodes)
+        for j in range(width):
+            centring = sums[j] + (z[row, j] - mean[j]) * products[j]
+            grad[row, j] = scale[j] * (grad[row, j] - share * centring)
