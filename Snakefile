@@ -20,10 +20,13 @@ include: "rules/results.smk"
 
 
 rule all:
-    """Every table, and the summary that is printed at the end."""
+    """Every table, the predictions and the splits, and the summary that is printed at the end."""
     default_target: True
     input:
         plan.every(f"{STUDY}/summary.txt"),
+        [plan.every(f"{STUDY}/tables/{table}.csv") for table in TABLE_PARTS],
+        plan.every(f"{CELL}/predictions.csv"),
+        plan.every(f"{VARIANT}/splits.json"),
 
 
 rule scores:

@@ -8,10 +8,8 @@ from torch_geometric.loader import DataLoader
 import stock
 from fairfold.learners.gnn.engine.lifting import unpack
 from fairfold.learners.gnn.sampling import sample_fold
-from fairfold.protocol.folds import OuterFold
-from fairfold.protocol.ingest import Dataset, Reader, build_features, stored_labels
+from fairfold.protocol.estimate import load_variant
 from fairfold.protocol.learner import Inputs
-from fairfold.protocol.partition import partition
 from fairfold.protocol.registry import load_learner
 from fairfold.protocol.study import load_study
 from fairfold.store.entries import Store, default_root
@@ -30,12 +28,9 @@ def cell_for(dataset, model):
 
 
 def load(variant):
-    store, task, source = Store(default_root()), study().task, variant.data.source
-    structure, labels = Reader(store, task, None, variant.data.published).read(source)
-    features = build_features(store, task, structure.pointer, variant.features, variant.vocabulary)
-    data = Dataset(task, structure.pointer, features.pointer, variant.features).load(store)
-    split = partition(store, labels.pointer, variant.splits)[0]
-    return data, OuterFold.cut(0, split, stored_labels(store, labels.pointer)).holdout()
+    store = Store(default_root())
+    dataset, folds = load_variant(store, study().task, variant)
+    return dataset.load(store), folds[0].holdout()
 
 
 class Case:

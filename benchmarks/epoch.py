@@ -35,7 +35,8 @@ def shapes(cell):
 
 def sampled_graphs(dataset, model, point):
     """Whole batches, and few of them where one stock step takes seconds."""
-    wanted = (64 if model in ("diffpool", "ecc") else 256) * (1 if dataset in LARGE else 3)
+    slow = model in ("diffpool", "ecc")
+    wanted = (32 if slow else 256) if dataset in LARGE else (192 if slow else 768)
     return -(-wanted // point["batch_size"]) * point["batch_size"]
 
 

@@ -11,10 +11,11 @@ try:
 except (FairfoldError, OSError) as error:
     raise SystemExit(f"Error: {error}")
 
-console = Console(plan)
+console = Console(plan, workflow)
 if workflow.is_main_process:
     say(plan.size())
     plan.renew_stamps()
+    logger.addFilter(console)
 plan.expose_jobs()
 
 ENVIRONMENT = "../envs/conda.yaml"
@@ -35,7 +36,7 @@ wildcard_constraints:
 
 
 onstart:
-    console.start(workflow, logger)
+    console.start()
 
 
 onsuccess:
@@ -43,4 +44,4 @@ onsuccess:
 
 
 onerror:
-    console.stop()
+    console.fail()

@@ -5,6 +5,7 @@ import signal
 import time
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from fairfold.bundle import Bundle
 from fairfold.data.labels import Labels
@@ -75,9 +76,24 @@ class Scripted(Prior):
                 raise ZeroDivisionError("as scripted")
             if point.get("kill"):
                 signal.raise_signal(signal.SIGKILL)
+            if point.get("compile"):
+                from fairfold.jit import numba
+
+                numba.njit(lambda x: np.sort(x).sum())(np.ones(3))
             time.sleep(point.get("sleep", 0))
             model = np.eye(len(fold.classes))[point.get("answer", 0)]
             yield Fit(point, model * (np.nan if point.get("diverge") else 1))
+
+
+class ThreadCount(Prior):
+    """Reports how many threads the libraries of its job would use."""
+
+    def fit_group(self, inputs, fold, points, seed):
+        import torch
+
+        threads = [torch.get_num_threads(), *(pool["num_threads"] for pool in threadpool_info())]
+        for fit in super().fit_group(inputs, fold, points, seed):
+            yield Fit(fit.point, fit.model, Bundle(meta={"threads": max(threads)}))
 
 
 class Documents(Task):

@@ -1,7 +1,8 @@
 """Fingerprints of code, taken by parsing it and never by importing it.
 
 A fingerprint covers whole modules: those named, and all that they import, at any depth and in any
-scope, from fairfold or from their own top-level package. Comments, docstrings and layout do not
+scope, from fairfold, from their own top-level package, or from any other that is not installed (a
+user's helper module). Comments, docstrings and layout do not
 count. Numeric libraries count by their minor version.
 """
 
@@ -9,6 +10,7 @@ import ast
 import hashlib
 import importlib.metadata
 import importlib.util
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -42,12 +44,17 @@ def fingerprint(*targets: str) -> Fingerprint:
         package = module.partition(".")[0]
         if package in _NUMERIC_LIBRARIES:
             found[package] = _minor_version(_NUMERIC_LIBRARIES[package])
-        elif package in followed and module not in found:
+        elif module not in found and (package in followed or _is_users_own(package)):
             pending.append(module.rpartition(".")[0])
             if path := _locate(module):
                 found[module], imported = _scan(module, path)
                 pending.extend(imported)
     return dict(sorted(found.items()))
+
+
+def _is_users_own(package: str) -> bool:
+    path = _locate(package) if package not in sys.stdlib_module_names else None
+    return path is not None and not {"site-packages", "dist-packages"} & set(path.parts)
 
 
 @cache
@@ -62,7 +69,10 @@ def _minor_version(distribution: str) -> str:
 def _locate(module: str) -> Path | None:
     """The source of `module`. Only the top level is looked up, since more would import it."""
     package, *rest = module.split(".")
-    spec = importlib.util.find_spec(package)
+    try:
+        spec = importlib.util.find_spec(package)
+    except ValueError:  # No name, or a module such as __main__ that was not imported by one.
+        return None
     if spec is None:
         return None
     if spec.submodule_search_locations is None:

@@ -13,10 +13,23 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import event
 
+from fairfold.clock import clock
 from fairfold.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _PauseTheClock(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        clock.pause()
+
+    def on_end(self, _: object) -> None:
+        clock.resume()
+
+
+event.register("numba:compiler_lock", _PauseTheClock())
 
 
 def kernel(function: Function) -> Function:

@@ -188,6 +188,7 @@ def test_a_folder_equals_its_archive():
         ({"edge_labels": "1\n"}, "has 1 row, but T_A.txt lists 6 edges"),
         ({"node_attributes": "1\n2\nnan\n4\n5\n"}, "line 3: expected 1 finite number"),
         ({"node_attributes": "1\n2\n3, 3\n4\n5\n"}, "line 3: expected 1 finite number"),
+        ({"node_attributes": "0,76\n1,5\n2,05\n3,1\n4,2\n"}, "line 1: '0,76' could be one number"),
         ({"A": None}, "not in the TU format"),
         ({"second_A": ""}, "several data sets"),
     ],
@@ -244,6 +245,7 @@ def test_limits(monkeypatch, module, limit, message):
         read()
 
 
-def test_measurements_in_graph_attributes_take_a_threshold():
-    found = read(threshold=6, graph_labels=None, graph_attributes="7.2\n5.1\n")
+@pytest.mark.parametrize("classes", [None, "0\n1\n"])
+def test_a_threshold_cuts_the_measurements_in_graph_attributes(classes):
+    found = read(threshold=6, graph_labels=classes, graph_attributes="7.2\n5.1\n")
     assert [found.labels.classes[code] for code in found.labels.codes] == ["at least 6", "below 6"]

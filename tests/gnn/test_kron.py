@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -40,7 +42,7 @@ def test_the_pyramid_follows_the_definition(dense_nodes, graphs):
         simple = nx.restricted_view(graph, [], list(nx.selfloop_edges(graph)))
         matrix = nx.normalized_laplacian_matrix(simple).toarray() if graph else np.empty((0, 0))
         np.fill_diagonal(matrix, 1)
-        for finer, level in zip(levels, levels[1:], strict=False):
+        for finer, level in pairwise(levels):
             kept, matrix = by_definition(matrix)
             parents, found = level_of(level, index)
             assert (parents - finer.members.offsets[index]).tolist() == kept.tolist()

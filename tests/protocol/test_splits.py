@@ -55,9 +55,10 @@ def test_a_small_class_is_a_warning_that_names_it():
     assert "class 'c1' has 2 members, fewer than the 5 folds" in warning
 
 
-def test_items_that_a_split_file_leaves_out_are_counted():
-    assert splits.warnings(splits.parse([fold()]), labels_with(3, 3)) == [
-        "the splits leave out 2 labelled items"
+def test_test_folds_that_are_no_partition_are_reported():
+    assert splits.warnings(splits.parse([fold(), fold()]), labels_with(3, 3)) == [
+        "the splits never test 5 labelled items",
+        "the splits test more than once 1 labelled item",
     ]
 
 

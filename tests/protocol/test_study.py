@@ -27,7 +27,8 @@ def test_the_paper_study_has_the_papers_variants_grids_and_limit():
     baselines |= {"REDDIT-BINARY": 48, "REDDIT-MULTI-5K": 48, "COLLAB": 48}
     assert len({key[:2] for key in sizes}) == 14
     for (name, _, model), size in sizes.items():
-        assert size == (64 if model == "gin" else baselines[name])
+        gnns = {"dgcnn": 48, "diffpool": 48, "ecc": 32, "gin": 64, "graphsage": 72}
+        assert size == (gnns | {"baseline": baselines[name]})[model]
     assert len({cell.variant.splits.location for cell in study.cells}) == 14
     assert (study.protocol.time_limit, study.protocol.final_runs) == (72 * 3600, 3)
 
@@ -126,6 +127,8 @@ def test_names_stay_text_and_paths_are_relative_to_the_study(encoding):
         (DATA + "models:\n  gin: {}\n  gin: {}", "line 4: the key 'gin' is given twice"),
         (DATA + GIN + "protocol: {folds: 1}", "greater than or equal to 2"),
         (DATA + GIN + "protocol: {time_limit: soon}", "expected a duration"),
+        (DATA + GIN + "device: gpu", "'cpu' or 'cuda'"),
+        (DATA + "models: {diffpool: {largest_graph: big}}", "1 or more, or auto"),
         (DATA + GIN + "task: graph", "Did you mean 'graphs'?"),
         (DATA + "models: {gin: {}", "line 2: expected ',' or '}'"),
         (DATA + "models: !!python/object/apply:os.getcwd []", "could not determine a constructor"),

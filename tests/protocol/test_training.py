@@ -79,6 +79,13 @@ def test_a_training_past_its_limit_is_recorded_and_tried_again_when_the_limit_ri
     assert stored() == 2
 
 
+def test_compiling_does_not_count_against_the_limit():
+    import fairfold.jit  # noqa: F401
+
+    trainer, outer, _ = setting("Scripted", time_limit=0.3)
+    assert select(trainer, outer, [{"compile": True}], accuracy, seed=0)["status"] == "ok"
+
+
 def test_a_learner_that_would_never_return_is_interrupted():
     trainer, outer, _ = setting("Scripted", time_limit=0.05)
     assert select(trainer, outer, [{"sleep": 1e6}], accuracy, seed=0)["status"] == "OOR"
@@ -97,7 +104,7 @@ def test_a_deterministic_learner_on_fixed_data_trains_once(learner, fresh, train
 
 def test_final_runs_stop_on_fresh_stratified_holdouts_that_avoid_the_test_units():
     _, outer, _ = setting("Prior")
-    cuts = [outer.fresh_holdout(0.25, outer.seed(0, "holdout", run)) for run in range(3)]
+    cuts = [cut for cut, _ in outer.final_runs(3, 0.25, seed=0)]
     assert len({tuple(cut.validation.units) for cut in cuts}) == 3
     for cut in cuts:
         assert cut.validation.labels.counts() == {"a": 2, "b": 6}

@@ -1,3 +1,4 @@
+import importlib
 import os
 import subprocess
 import sys
@@ -60,10 +61,19 @@ def test_any_code_in_the_closure_counts(take, name):
     assert take() != before
 
 
+def test_a_users_helper_module_counts_and_an_installed_library_does_not(take):
+    Path("helper.py").write_text("A = 1\n")
+    write(far="import helper, json, yaml\nX = 1\n")
+    importlib.invalidate_caches()
+    assert take().keys() & {"helper", "json", "yaml"} == {"helper"}
+
+
 def test_a_training_depends_on_its_own_model_and_on_no_reader_report_or_store():
     code = training_code("fairfold.learners.gnn.gin:GinLearner")
-    assert {"torch", "numba", "fairfold.learners.gnn.kernels", "fairfold.data.colours"} <= set(code)
-    for foreign in ("baseline", "report", "store", "workflow", "data.tu", "study"):
+    assert {"torch", "numba", "fairfold.learners.gnn.ops.norm", "fairfold.data.colours"} <= set(
+        code
+    )
+    for foreign in ("baseline", "ops.edges", "report", "store", "workflow", "data.tu", "study"):
         assert not [name for name in code if foreign in name]
 
 

@@ -1,14 +1,9 @@
 import json
-import subprocess
-import sys
-import sysconfig
-import venv
 from pathlib import Path
 
 import networkx as nx
 import pytest
 
-from fairfold import shipped
 from projects import Project
 from samples import labelled, rings_and_trees, tu_files, write_zip
 
@@ -43,12 +38,23 @@ def test_inspect_takes_a_known_name(project, mirror):
     [
         (["inspect", "page.zip"], "Error: page.zip: this is a web page, not a zip archive.\n"),
         (["inspect", "none.zip"], "Error: there is no file or folder none.zip.\n"),
+        (["run", "-n", "demo"], "Error: name the study first: fairfold run STUDY -n\n"),
+        (["estimate", "none.yaml"], "Error: there is no study file none.yaml.\n"),
         (["run", "none.yaml"], "Error: there is no study file none.yaml.\n"),
     ],
 )
 def test_a_fault_is_one_line(project, arguments, message):
     Path("page.zip").write_text("<html>")
     assert project.call("fairfold", *arguments, succeeds=False) == message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [(["score"], "Did you mean 'scores'?"), (["--cores", "abc"], "cores")]
+)
+def test_a_mistaken_argument_gives_no_traceback(project, arguments, message):
+    output = project.call("fairfold", "run", "demo", *arguments, succeeds=False)
+    assert message in output
+    assert "Traceback" not in output
 
 
 @pytest.mark.parametrize("way", [Project.run, Project.snakemake])
@@ -114,26 +120,5 @@ def test_the_overlap_of_the_published_imdb_splits(project, mirror):
 
 def test_a_dry_run_of_the_paper_study_needs_no_data(project):
     output = project.snakemake("--dry-run", study="fair-comparison")
-    assert output.count("rule select:") == output.count("rule retrain:") == 14 * 2 * 10
+    assert output.count("rule select:") == output.count("rule retrain:") == 14 * 6 * 10
     assert not Path("results").exists()
-
-
-def test_the_demo_runs_from_a_wheel_in_an_empty_folder(tmp_path):
-    """The new environment borrows this one's libraries, but not its editable fairfold."""
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=shipped.ROOT, check=True)
-    venv.create("env", symlinks=True)
-    python, [site] = tmp_path / "env/bin/python", Path("env/lib").glob("*/site-packages")
-    install = ["install", "--quiet", "--no-deps", "--no-index", *tmp_path.glob("*.whl")]
-    subprocess.run([sys.executable, "-m", "pip", "--python", python, *install], check=True)
-    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    where = subprocess.check_output([python, "-c", "from fairfold.shipped import *; print(ROOT)"])
-    assert Path(where.decode().strip()).is_relative_to(site.resolve())
-
-    Path("empty").mkdir()
-    project = Project(tmp_path / "empty")
-    assert "synthetic" in project.call(tmp_path / "env/bin/fairfold", "run", "demo")
-    project.results = project.folder / "results/demo"
-    baseline, gin = (float(row["mean"]) for row in project.table("scores"))
-    assert baseline < 60
-    assert gin > 85

@@ -202,7 +202,7 @@ def test_edits_to_the_code_retrain_exactly_what_they_touch(finished, project):
         "class Gin(nn.Module):",
         'class Gin(nn.Module):  # Hi\n    "Doc."',
     )
-    edit(package / "learners/gnn/kernels.py", "import math", "import math  # A comment")
+    edit(package / "learners/gnn/engine/optimisers.py", "import math", "import math  # A comment")
     assert "Nothing to be done" in project.snakemake()
 
     edit(package / "report/tables.py", "round(value, 4)", "round(value, 0)")
@@ -225,6 +225,6 @@ def test_edits_to_the_code_retrain_exactly_what_they_touch(finished, project):
         return np.ptp(np.load(f"fairfold-store/{record}/report.curve.npy")[:, 0]) > 0
 
     assert baseline_loss_moves()
-    edit(package / "learners/gnn/kernels.py", "weights[i] -= step *", "weights[i] -= 0 *")
+    edit(package / "learners/gnn/engine/optimisers.py", "-= step * first[i]", "-= 0 * first[i]")
     project.snakemake("results/s/cells/toy/default/baseline/selection/0.json")
     assert not baseline_loss_moves()

@@ -111,3 +111,22 @@ def test_a_smoke_run_has_a_folder_of_its_own(project):
     assert project.trainings_since({}).total() == 2
     assert (project.folder / "results-smoke/s/tables/scores.csv").exists()
     assert not (project.folder / "results").exists()
+
+
+def test_deleted_files_come_back_and_hide_no_change_to_the_study(project):
+    project.run()
+    shutil.rmtree(project.results / "cells")
+    project.run()
+    assert (project.results / "cells/chains/default/vote/predictions.csv").exists()
+    shutil.rmtree(project.results / "cells")
+    project.edit_study(lambda study: study["models"]["vote"].update(grid={"hops": 0}))
+    project.run("scores")
+    assert float(project.table("scores")[0]["mean"]) < 55
+
+
+def test_snakemakes_own_arguments_are_heeded(project):
+    arguments = "fairfold", "run", "s.yaml", "-d", "out", "--config", "budget=smoke", "all"
+    assert "Provided cores: 1 " in project.call(*arguments, "-c", "1", "--verbose")
+    assert (project.folder / "out/results-smoke/s/summary.txt").read_text() in project.call(
+        *arguments
+    )

@@ -7,44 +7,43 @@ from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from fairfold import shipped
+from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.study import find_study
-from fairfold.workflow.console import say, show_summary
-from fairfold.workflow.layout import RESULTS, slug
+from fairfold.workflow.console import is_up_to_date, say
+
+_TARGETS = ("all", "scores", "folds", "trials", "datasets")
 
 
-def run_study(study: str, cores: str, arguments: list[str]) -> int:
+def run_study(study: str, arguments: list[str]) -> int:
     """The exit status."""
+    if study.startswith("-"):
+        raise FairfoldError(f"name the study first: fairfold run STUDY {study}")
     path = find_study(study).absolute()
+    from snakemake.exceptions import CliException, WorkflowError
+
+    try:
+        return 0 if _snakemake(path, arguments) else 1
+    except (CliException, WorkflowError) as error:
+        raise FairfoldError(str(error)) from None
+
+
+def _snakemake(study: Path, arguments: list[str]) -> bool:
     from snakemake import cli
-    from snakemake.exceptions import WorkflowError, print_exception
     from snakemake.logging import logger
 
-    arguments = ["--snakefile", str(shipped.SNAKEFILE), *arguments, "--cores", cores]
     with _stderr_on_failure_only():  # It announces the shipped profile.
-        parser, args = cli.parse_args(arguments)
-    args.config = [f"study={path}", *(args.config or [])]
-    hush = _Hush()
+        parser, args = cli.parse_args(["--snakefile", str(shipped.SNAKEFILE), *arguments])
+    settings = args.config or []
+    args.config = [f"study={study}", *(word for word in settings if "=" in word)]
+    args.targets = [*args.targets, *(word for word in settings if "=" not in word)]
+    for target in args.targets:
+        if "/" not in target and target not in _TARGETS:
+            raise FairfoldError(f"{unknown('target', target, _TARGETS)} Or give a file's path.")
+    if args.cores is None and args.jobs is None:
+        args.cores = cli.parse_cores("all")
     if not (args.dryrun or args.verbose or args.printshellcmds):
-        logger.addFilter(hush)
-    try:
-        succeeded = cli.args_to_api(args, parser)
-    except WorkflowError as error:
-        print_exception(error)
-        return 1
-    if hush.nothing_to_do:
-        say("Everything is up to date.\n")
-        if not args.targets:
-            results = RESULTS["smoke" if "budget=smoke" in args.config else "full"]
-            show_summary(Path(results, slug(path.stem), "summary.txt"))
-    return 0 if succeeded else 1
-
-
-class _Hush(logging.Filter):
-    nothing_to_do = False
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        self.nothing_to_do |= record.getMessage().startswith("Nothing to be done")
-        return record.levelno >= logging.WARNING
+        logger.addFilter(lambda record: record.levelno >= logging.WARNING or is_up_to_date(record))
+    return bool(cli.args_to_api(args, parser))
 
 
 @contextmanager
@@ -53,6 +52,6 @@ def _stderr_on_failure_only() -> Iterator[None]:
     try:
         with redirect_stderr(held):
             yield
-    except BaseException:
+    except SystemExit:
         say(held.getvalue().rstrip())
         raise

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NoReturn
@@ -14,6 +15,7 @@ from fairfold.errors import FairfoldError, counted
 
 _BLOCK_CHARACTERS = 2**22
 _FILLER = ",; \t\n\xa0\x1a"
+_ONE_OR_TWO = re.compile(r" *-?\d+,\d+")
 _LARGEST = {True: 2**31 - 1, False: float(np.finfo(np.float32).max)}
 
 
@@ -24,6 +26,8 @@ def read_numbers(member: Member, *, whole: bool, width: int | None = None) -> Ar
     with member.text() as file:
         while lines := file.readlines(_BLOCK_CHARACTERS):
             if rows := [row for line in lines if (row := line.rstrip(_FILLER))]:
+                if not (dialect or whole) and all(map(_ONE_OR_TWO.fullmatch, rows)):
+                    fail_at(member, 0, _ambiguous(rows[0]))
                 dialect = dialect or _Dialect.of(rows[0], whole, width)
                 try:
                     blocks.append(dialect.parse(rows))
@@ -39,10 +43,16 @@ def read_names(member: Member) -> list[str]:
     return [row.strip().strip('"').strip() for _, row in _numbered_rows(member)]
 
 
-def fail_at(member: Member, row: int, cause: str) -> NoReturn:
-    """Report a fault in the `row`-th row, by its line in the file."""
+def place(member: Member, row: int | None) -> str:
+    """The file, and the line on which its `row`-th row stands."""
+    if row is None:
+        return str(member)
     number, _ = next(itertools.islice(_numbered_rows(member), row, None))
-    raise FairfoldError(f"{member}, line {number}: {cause}")
+    return f"{member}, line {number}"
+
+
+def fail_at(member: Member, row: int, cause: str) -> NoReturn:
+    raise FairfoldError(f"{place(member, row)}: {cause}")
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,13 @@ class _Dialect:
         if self.whole and (values != np.rint(values)).any():
             raise ValueError
         return values.astype(np.int32) if self.whole else values
+
+
+def _ambiguous(row: str) -> str:
+    return (
+        f"{row!r} could be one number with a decimal comma, or two. "
+        f"Write {row.replace(',', '.')!r} or {row.replace(',', ', ')!r}, and so on."
+    )
 
 
 def _cells(row: str, delimiter: str | None) -> list[str]:

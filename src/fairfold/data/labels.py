@@ -1,17 +1,14 @@
 """Class labels, kept apart from the data so that a job can be handed one without the other."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
 from typing import Self
 
 import numpy as np
 
 from fairfold.bundle import Array, Bundle
 from fairfold.data.ragged import offsets_of, positions_of
-from fairfold.errors import FairfoldError
 
 
 @dataclass(frozen=True)
@@ -68,49 +65,14 @@ class Labels:
         return cls(tuple(bundle.meta["classes"]), bundle.arrays["codes"], bundle.arrays["offsets"])
 
 
-def classify(cells: Sequence[str], threshold: float | None, source: str) -> Labels:
-    """One target a unit, from the label cells of the file `source`.
-
-    Spellings of one number, such as `1` and `1.0`, are one class. Measurements are refused unless a
-    `threshold` cuts them in two.
-    """
-    numbers = {cell: number for cell in set(cells) if (number := _number(cell)) is not None}
-    text = next((cell for cell in cells if cell not in numbers), None)
-    if threshold is not None:
-        if text is not None:
-            raise FairfoldError(f"{source}: `threshold` needs numbers, but one label is '{text}'.")
-        sides = (f"below {threshold:g}", f"at least {threshold:g}")
-        return Labels.of([[sides[numbers[cell] >= threshold]] for cell in cells])
-    if text is None:
-        _refuse_measurements([numbers[cell] for cell in cells], source)
-        longest_first = sorted(numbers, key=lambda cell: (len(cell), cell), reverse=True)
-        spelling = {numbers[cell]: cell for cell in longest_first}
-        cells = [spelling[numbers[cell]] for cell in cells]
-    return Labels.of([[cell] for cell in cells])
-
-
-def _refuse_measurements(values: Sequence[float], source: str) -> None:
-    """Any one of the three signs occurs in real classes too, so it takes two."""
-    counts = Counter(values)
-    fractional = not all(value.is_integer() for value in counts)
-    many = len(counts) > 10
-    rare = median(counts.values()) < 3
-    if len(counts) > 2 and fractional + many + rare >= 2:
-        raise FairfoldError(
-            f"{source}: the labels look like measurements, not classes ({len(counts):,} distinct "
-            f"values from {min(counts):g} to {max(counts):g}). To cut them into two classes, give "
-            f"this data set a threshold, such as `threshold: {median(values):g}` (the median)."
-        )
-
-
-def _number(cell: str) -> float | None:
+def as_number(cell: str) -> float | None:
     try:
-        value = float(cell.replace(",", "."))
+        value = float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
     return value if math.isfinite(value) else None
 
 
 def _natural_order(name: str) -> tuple[float, str]:
-    number = _number(name)
+    number = as_number(name)
     return (math.inf if number is None else number, name)

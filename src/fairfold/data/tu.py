@@ -1,6 +1,7 @@
 """The TU format (Morris et al., TUDataset, 2020): `NAME_A.txt` and its sister files."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from fairfold.bundle import Array
 from fairfold.data import archive
 from fairfold.data.archive import Member
-from fairfold.data.columns import fail_at, read_names, read_numbers
+from fairfold.data.classes import classify
+from fairfold.data.columns import fail_at, place, read_names, read_numbers
 from fairfold.data.edges import undirected
 from fairfold.data.graphs import Graphs
-from fairfold.data.labels import Labels, classify
+from fairfold.data.labels import Labels
 from fairfold.data.ragged import offsets_of
 from fairfold.errors import FairfoldError, counted
 
@@ -40,14 +42,14 @@ class Collection:
 def read_tu(path: Path, threshold: float | None = None) -> Collection:
     """Read a zip archive or a folder. Every graph is kept, in the order of the files."""
     with archive.members(path) as members:
-        files = _by_role(members)
+        files = _by_role(members, measured=threshold is not None)
         cells = _read_label_cells(files["graph_labels"])
         owners = _read_owners(files["graph_indicator"], len(cells))
         # A header would shift every label by one, and pass for a last graph without nodes.
         if owners.max() + 1 < len(cells) and cells.count(cells[0]) == 1:
             cause = f"{cells[0]!r} looks like a header, since there are more labels than graphs."
             fail_at(files["graph_labels"], 0, cause)
-        labels = classify(cells, threshold, str(files["graph_labels"]))
+        labels = classify(cells, threshold, partial(place, files["graph_labels"]))
         pairs = _read_pairs(files["A"], owners)
         node_labels, node_attributes = _read_annotations(files, "node", "graph_indicator", owners)
         edge_labels, edge_attributes = _read_annotations(files, "edge", "A", pairs)
@@ -70,12 +72,15 @@ def read_tu(path: Path, threshold: float | None = None) -> Collection:
         "repeated edge lines whose other labels or attributes were dropped": arcs.conflicting,
         "one-way edges made undirected": arcs.one_way,
         "nodes renumbered to keep each graph together": moved,
+        "other spellings of a class merged": (
+            len(set(cells)) - len(labels.classes) if threshold is None else 0
+        ),
         "graphs without nodes kept": int(np.count_nonzero(np.diff(graphs.node_offsets) == 0)),
     }
     return Collection(graphs, labels, {repair: n for repair, n in repairs.items() if n})
 
 
-def _by_role(members: list[Member]) -> dict[str, Member]:
+def _by_role(members: list[Member], measured: bool) -> dict[str, Member]:
     by_path = {str(member.path).casefold(): member for member in members}
     stems = [str(m.path)[: -len("A.txt")] for name, m in by_path.items() if name.endswith("_a.txt")]
     if not stems:
@@ -85,8 +90,9 @@ def _by_role(members: list[Member]) -> dict[str, Member]:
         raise FairfoldError(f"it holds several data sets ({names}). Give one of them.")
     paths = {role: f"{stems[0]}{role}.txt".casefold() for role in _ROLES}
     files = {role: by_path[path] for role, path in paths.items() if path in by_path}
-    if "graph_attributes" in files:  # Where the TU collection keeps measurements.
-        files.setdefault("graph_labels", files.pop("graph_attributes"))
+    measurements = files.pop("graph_attributes", None)
+    if measurements and (measured or "graph_labels" not in files):
+        files["graph_labels"] = measurements
     for role in ("graph_indicator", "graph_labels"):
         if role not in files:
             raise FairfoldError(f"the file {stems[0]}{role}.txt is missing.")
@@ -99,8 +105,6 @@ def _read_label_cells(file: Member) -> list[str]:
     if not cells:
         raise FairfoldError(f"{file} is empty.")
     for row, cell in enumerate(cells):
-        if cell.casefold() in ("", "nan"):
-            fail_at(file, row, "the label is missing, and every graph needs one.")
         if cell.count(",") > 1 or any(mark in cell for mark in (", ", ";", "\t")):
             fail_at(file, row, f"expected one label, found {cell[:60]!r}.")
     return cells

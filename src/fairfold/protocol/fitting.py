@@ -1,7 +1,6 @@
 """Running a learner on one group of grid points. This module is part of every training's key."""
 
 import signal
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairfold.bundle import Array, Bundle
+from fairfold.clock import clock
 from fairfold.errors import FairfoldError
 from fairfold.protocol.learner import Fit, Fold, Inputs, Learner, Point
 
@@ -35,10 +35,10 @@ def fit_group(
     pending = list(points)
     seconds = 0.0
     while pending:
-        started = time.perf_counter()
+        started = clock.now()
         with _alarm(None if time_limit is None else time_limit - seconds):
             fit = next(fits, None)
-        seconds += time.perf_counter() - started
+        seconds += clock.now() - started
         if time_limit is not None and seconds > time_limit:
             raise OutOfTime
         if fit is None or fit.point not in pending:
@@ -74,17 +74,20 @@ def _result(
 
 @contextmanager
 def _alarm(seconds: float | None) -> Iterator[None]:
-    """Interrupt the body after `seconds`. The alarm repeats, in case a callback swallows it."""
+    """Interrupt the body after `seconds` by the clock, and so never inside the compiler."""
     if seconds is None:
         yield
         return
 
+    deadline = clock.now() + seconds
+
     def interrupt(*_: object) -> None:
-        raise OutOfTime
+        if not clock.paused and clock.now() >= deadline:
+            raise OutOfTime
 
     previous = signal.signal(signal.SIGALRM, interrupt)
     try:
-        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-3), 1e8), 1.0)
+        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-3), 1e8), 0.1)
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

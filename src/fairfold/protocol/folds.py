@@ -1,5 +1,6 @@
 """An outer fold as training jobs get it: which units are for testing, but not their labels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -31,9 +32,14 @@ class OuterFold:
         """The cut on which models are selected."""
         return self._fold(*np.split(np.arange(len(self.known.units)), [self.training_size]))
 
-    def fresh_holdout(self, fraction: float, seed: int) -> Fold:
-        rng = np.random.default_rng(seed)
-        return self._fold(*holdout(self.known.labels.strata(), fraction, rng))
+    def final_runs(self, runs: int, fresh: float | None, seed: int) -> Iterator[tuple[Fold, int]]:
+        """Each run's cut and seed. With `fresh`, each has a new holdout of that size."""
+        for run in range(runs):
+            fold = self.holdout()
+            if fresh is not None:
+                rng = np.random.default_rng(self.seed(seed, "holdout", run))
+                fold = self._fold(*holdout(self.known.labels.strata(), fresh, rng))
+            yield fold, self.seed(seed, "final", run)
 
     def seed(self, study_seed: int, purpose: str, run: int = 0) -> int:
         """Every grid point gets the same seed, so points differ by their settings and not by luck

@@ -60,10 +60,11 @@ class Fit(Generic[Model]):
 
 
 class Cost(NamedTuple):
-    """Seconds on one core, as a range."""
-
     least: float
     most: float
+    """Seconds on one core."""
+    memory: float = 0
+    """Bytes, beyond those that the process has taken by the end of `estimate`."""
 
 
 class Learner(ABC, Generic[Data, Model]):

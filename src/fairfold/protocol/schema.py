@@ -55,6 +55,11 @@ class Protocol(Section):
     seed: int = Field(default=0, ge=0)
     time_limit: Annotated[float | None, BeforeValidator(_seconds), Field(gt=0)] = None
 
+    @property
+    def fresh_validation(self) -> float | None:
+        """The size of each final run's new holdout; None if they reuse the selection's."""
+        return self.validation if self.final_validation == "fresh" else None
+
 
 class StudyFile(Section):
     task: str = "graphs"
@@ -63,3 +68,4 @@ class StudyFile(Section):
     ]
     models: Annotated[dict[str, ModelSection], BeforeValidator(_as_mapping), Field(min_length=1)]
     protocol: Protocol = Protocol()
+    device: Literal["cpu", "cuda"] = "cpu"

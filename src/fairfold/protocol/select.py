@@ -43,20 +43,12 @@ def retrain(
     fresh_validation: float | None,
     seed: int,
 ) -> Json:
-    """Train the winner `runs` times from scratch, and predict the test units once after each.
-
-    Each run stops on a new holdout of the size `fresh_validation`, or on the selection's if None.
-    """
+    """Train the winner `runs` times from scratch, and predict the test units once after each."""
     status, chosen, results = selection["status"], None, []
     if selection["winner"] is not None:
         chosen = selection["trials"][selection["winner"]]
-        for run in range(runs):
-            fold = outer.holdout()
-            if fresh_validation is not None:
-                fold = outer.fresh_holdout(fresh_validation, outer.seed(seed, "holdout", run))
-            [training] = trainer.train(
-                fold, [chosen["point"]], outer.seed(seed, "final", run), outer.test
-            )
+        for fold, run_seed in outer.final_runs(runs, fresh_validation, seed):
+            [training] = trainer.train(fold, [chosen["point"]], run_seed, outer.test)
             if training.status is not Status.OK:
                 status = training.status
                 break

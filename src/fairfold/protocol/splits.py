@@ -115,9 +115,9 @@ def warnings(splits: Sequence[Split], labels: Labels) -> list[str]:
         for name, count in labels.counts().items()
         if count < len(splits)
     ]
-    unused = np.diff(labels.offsets) > 0
-    for split in splits:
-        unused[np.concatenate(list(vars(split).values()))] = False
-    if unused.any():
-        notes.append(f"the splits leave out {counted(int(unused.sum()), 'labelled item')}")
+    tests = np.bincount(np.concatenate([split.test for split in splits]), minlength=len(labels))
+    tests = tests[np.diff(labels.offsets) > 0]
+    for items, how in ((tests == 0, "never test"), (tests > 1, "test more than once")):
+        if items.any():
+            notes.append(f"the splits {how} {counted(int(items.sum()), 'labelled item')}")
     return notes

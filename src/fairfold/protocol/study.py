@@ -54,6 +54,7 @@ class Study:
     name: str
     task: str
     protocol: Protocol
+    device: str
     cells: tuple[Cell, ...]
 
     def trainings(self, cell: Cell) -> int:
@@ -91,7 +92,7 @@ class _Resolver:
             load_task(self.task)
         cells = tuple(cell for name in self.file.datasets for cell in self._cells(name))
         protocol = self.file.protocol.model_copy(update={"final_runs": 1} if self.smoke else {})
-        return Study(self.document.path.stem, self.task, protocol, cells)
+        return Study(self.document.path.stem, self.task, protocol, self.file.device, cells)
 
     @property
     def task(self) -> str:

@@ -1,7 +1,7 @@
 """Trainings through the store. While it holds every answer, the learner is never imported."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -60,6 +60,7 @@ class Trainer:
     target: str
     """The learner's import string."""
     time_limit: float | None = None
+    device: str = "cpu"
 
     def prepare(self, points: Sequence[Point]) -> Entry:
         """Do the label-free work for a grid, before its folds start side by side."""
@@ -72,33 +73,33 @@ class Trainer:
         recipe = self._recipe("grids", points=digest(points))
         return self.store.get(recipe) or self.store.put(recipe, prepare_each())
 
+    def stored(
+        self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None = None
+    ) -> list[Training | None]:
+        """What the store holds for each point."""
+        recipe = self._recipes(fold, test)
+        # A deterministic learner stores without the seed. Trying both spares asking the learner.
+        entries = (
+            self.store.get(recipe(point, seed))
+            or self.store.get(recipe(point, None))
+            or self.store.get(self._timeout(recipe(point, seed)))
+            for point in points
+        )
+        return [Training(entry) if entry else None for entry in entries]
+
     def train(
         self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None = None
     ) -> list[Training]:
         """One training for each point. With `test` units it predicts them and keeps the model."""
-        shared = {
-            "classes": fold.classes,
-            "train": _digest_part(fold.train),
-            "validation": _digest_part(fold.validation),
-            "test": None if test is None else digest(test.tolist()),
-            "device": "cpu",
-        }
-
-        def recipe(point: Point, seed: int | None) -> Recipe:
-            return self._recipe("trainings", **shared, point=dict(point), seed=seed)
-
-        # A deterministic learner stores without the seed. Trying both spares asking the learner.
-        entries = {
-            digest(point): self.store.get(recipe(point, seed))
-            or self.store.get(recipe(point, None))
-            or self.store.get(self._timeout(recipe(point, seed)))
-            for point in points
-        }
-        missing = [point for point in points if entries[digest(point)] is None]
+        trainings = dict(
+            zip(map(digest, points), self.stored(fold, points, seed, test), strict=True)
+        )
+        missing = [point for point in points if trainings[digest(point)] is None]
         if reused := len(points) - len(missing):
             log.info("%d trainings are in the store.", reused, extra={"reused": reused})
         if missing:
-            stored_seed = None if self._learner.deterministic else seed
+            recipe = self._recipes(fold, test)
+            stored_seed = None if self.learner.deterministic else seed
             self.store.explain_miss(recipe(missing[0], stored_seed))
             for point, result in self._fit(fold, missing, seed, test):
                 if result is None:
@@ -106,40 +107,56 @@ class Trainer:
                     entry = self.store.put(self._timeout(recipe(point, seed)), result)
                 else:
                     entry = self.store.put(recipe(point, stored_seed), result)
-                entries[digest(point)] = entry
-                log.info("%s: %s", Training(entry).status, dict(point), extra={"trained": 1})
-        return [Training(entry) for entry in entries.values() if entry]
+                trainings[digest(point)] = training = Training(entry)
+                log.info("%s: %s", training.status, dict(point), extra={"trained": 1})
+        return [training for training in trainings.values() if training]
+
+    def groups(self, points: Sequence[Point]) -> list[list[Point]]:
+        """The sets of points that share work."""
+        by_needs = self._by_needs(points)
+        groups = [list(group) for _, sharing in by_needs for group in self.learner.group(sharing)]
+        if sorted(digest(p) for group in groups for p in group) != sorted(map(digest, points)):
+            raise FairfoldError(f"{self.target}.group must put each point into one group.")
+        return groups
 
     def _fit(
         self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None
     ) -> Iterator[tuple[Point, Bundle | None]]:
         """Each point with its result, or with None if it ran out of time."""
         for needs, sharing in self._by_needs(points):
-            inputs = Inputs(self._data, self._prepared(needs))
-            groups = [list(group) for group in self._learner.group(sharing)]
-            if sorted(digest(p) for group in groups for p in group) != sorted(map(digest, sharing)):
-                raise FairfoldError(f"{self.target}.group must put each point into one group.")
-            for group in groups:
+            inputs = Inputs(self.data, self._prepared(needs), self.device)
+            for group in self.groups(sharing):
                 unfinished = list(group)
                 try:
                     for point, result in fitting.fit_group(
-                        self._learner, inputs, fold, group, seed, test, self.time_limit
+                        self.learner, inputs, fold, group, seed, test, self.time_limit
                     ):
                         unfinished.remove(point)
                         yield point, result
                 except fitting.OutOfTime:
                     yield from ((point, None) for point in unfinished)
 
+    def _recipes(self, fold: Fold, test: Array | None) -> Callable[[Point, int | None], Recipe]:
+        """A function from a point and a seed to the recipe of its training."""
+        shared = {
+            "classes": fold.classes,
+            "train": _digest_part(fold.train),
+            "validation": _digest_part(fold.validation),
+            "test": None if test is None else digest(test.tolist()),
+            "device": self.device,
+        }
+        return lambda point, seed: self._recipe("trainings", **shared, point=dict(point), seed=seed)
+
     def _by_needs(self, points: Sequence[Point]) -> list[tuple[Point, list[Point]]]:
         sets: dict[str, tuple[Point, list[Point]]] = {}
         for point in points:
-            needs = dict(self._learner.needs(point))
+            needs = dict(self.learner.needs(point))
             sets.setdefault(digest(needs), (needs, []))[1].append(point)
         return list(sets.values())
 
     def _prepared(self, needs: Point) -> Bundle:
         recipe = self._recipe("preparations", needs=needs)
-        return self.store.memo(recipe, lambda: self._learner.prepare(self._data, needs)).load()
+        return self.store.memo(recipe, lambda: self.learner.prepare(self.data, needs)).load()
 
     def _recipe(self, kind: str, **inputs: Any) -> Recipe:
         inputs = {**self.dataset.digests, "learner": self.target, **inputs}
@@ -152,11 +169,11 @@ class Trainer:
         )
 
     @cached_property
-    def _learner(self) -> Learner[Any, Any]:
+    def learner(self) -> Learner[Any, Any]:
         return load_learner(self.target)
 
     @cached_property
-    def _data(self) -> Any:
+    def data(self) -> Any:
         return self.dataset.load(self.store)
 
 

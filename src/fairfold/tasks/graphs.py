@@ -41,6 +41,7 @@ class GraphTask(Task["GraphData"]):
         parts = name.split("+") if name else present or ["degree"]
         built = node_features(graphs, parts, full_range=vocabulary == "range").to_bundle()
         notes = [f"the node {part} are not used" for part in present if part not in parts]
+        notes += [] if len(graphs.neighbours) else ["no graph has an edge"]
         about = {"name": "+".join(parts), "width": len(built.meta["columns"]), "notes": notes}
         return Bundle(built.arrays, {**built.meta, **about})
 

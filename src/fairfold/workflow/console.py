@@ -23,61 +23,59 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def show_summary(summary: Path) -> None:
-    print(summary.read_text(encoding="utf-8"))
-    print(
-        f"Tables: {summary.parent / 'tables'}\nPredictions: {summary.parent / 'cells'}", flush=True
-    )
+def is_up_to_date(record: logging.LogRecord) -> bool:
+    return record.getMessage().startswith("Nothing to be done")
 
 
 class Console(logging.Filter):
     """Follows the journal while jobs run.
 
-    As a filter on Snakemake's log, it drops the pages on a failure that the job has explained.
+    As a filter on Snakemake's log, it drops the pages on a failure that the job has explained,
+    and prints the table also when there is nothing to do.
     """
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, workflow: Any) -> None:
         super().__init__()
-        self._plan = plan
+        self._plan, self._workflow = plan, workflow
+        self._journal: journal.Reader | None = None
         self._lock = threading.Lock()
-        self._ended = threading.Event()
         self._said: set[str] = set()
         self._failed_outputs: list[str] = []
 
-    def start(self, workflow: Any, snakemake_log: logging.Logger) -> None:
-        jobs = list(workflow.dag.needrun_jobs())
+    def start(self) -> None:
+        jobs = list(self._workflow.dag.needrun_jobs())
         planned: Counter[str] = Counter()
         for job in jobs:
             planned.update(planned_trainings(job.params))
         self._outputs = [Path(str(path)) for job in jobs for path in job.output]
-        self._progress = Progress(planned, workers=min(workflow.cores, len(jobs)))
+        self._progress = Progress(planned, workers=min(self._workflow.cores, len(jobs)))
         self._journal = journal.Reader(self._plan.scratch / f"{uuid.uuid4().hex}.jsonl")
         os.environ[journal.VARIABLE] = str(self._journal.path.resolve())
         self._started = time.monotonic()
-        snakemake_log.addFilter(self)
         threading.Thread(target=self._follow, daemon=True).start()
 
     def succeed(self) -> None:
-        self.stop()
+        self._stop()
         trained, reused = self._progress.trained.total(), self._progress.reused.total()
         say(
             f"Done in {duration(time.monotonic() - self._started)}: "
             f"{counted(trained, 'training')} run, {reused:,} taken from {self._plan.store.root}.\n"
         )
-        summaries = [path for path in self._outputs if path.name == "summary.txt"]
-        for summary in sorted(summaries):
-            show_summary(summary)
-        for path in [] if summaries else self._outputs:
-            if path.parent.name == "tables":
-                print(f"Wrote {path}")
+        if not self._show_summaries():
+            for path in self._outputs:
+                if path.parent.name == "tables":
+                    print(f"Wrote {path}")
 
-    def stop(self) -> None:
-        self._poll()
-        with self._lock:
-            self._ended.set()
-            self._journal.path.unlink(missing_ok=True)
+    def fail(self) -> None:
+        self._stop()
+        for folder in {p.parent for p in self._outputs if p.parent.name == "tables" and p.exists()}:
+            say(f"The tables in {folder} may be those of an earlier run.")
 
     def filter(self, record: logging.LogRecord) -> bool:
+        if is_up_to_date(record) and not self._workflow.dryrun:
+            say(f"{record.getMessage()}\n")
+            self._show_summaries()
+            return False
         if record.levelno < logging.ERROR:
             return True
         self._poll()
@@ -85,19 +83,38 @@ class Console(logging.Filter):
         explained = self._failed_outputs and (*self._failed_outputs, *_CLOSING_REMARKS)
         return not any(sign in text for sign in explained)
 
+    def _show_summaries(self) -> bool:
+        """Those that the run was asked for, if any."""
+        jobs = self._workflow.dag.jobs
+        summaries = sorted(Path(job.output[0]) for job in jobs if job.rule.name == "summary")
+        for summary in summaries:
+            print(summary.read_text(encoding="utf-8"))
+            print(f"Tables: {summary.parent / 'tables'}")
+            print(f"Predictions: {summary.parent / 'cells'}", flush=True)
+        return bool(summaries)
+
+    def _stop(self) -> None:
+        self._poll()
+        with self._lock:
+            if self._journal:
+                self._journal.path.unlink(missing_ok=True)
+            self._journal = None
+
     def _follow(self) -> None:
         shown, shown_at = 0, self._started
-        while not self._ended.wait(_POLL_SECONDS):
+        while self._journal:
+            time.sleep(_POLL_SECONDS)
             self._poll()
             # Every few seconds at first, and ever more rarely in a run of days.
             now = time.monotonic()
-            if self._progress.done > shown and now - shown_at > 5 + (now - self._started) / 50:
+            due = now - shown_at > 5 + (now - self._started) / 50
+            if due and self._journal and self._progress.done > shown:
                 shown, shown_at = self._progress.done, now
                 say(self._progress.line())
 
     def _poll(self) -> None:
         with self._lock:
-            for event in () if self._ended.is_set() else self._journal.new_events():
+            for event in self._journal.new_events() if self._journal else ():
                 if "error" in event:
                     self._failed_outputs.append(event["output"])
                     self._say_once(event["error"], f"Error: {event['subject']}: {event['error']}")

@@ -46,6 +46,7 @@ class Plan:
         self.results = RESULTS[budget]
         self.store = Store(default_root())
         self.studies = [load_study(str(name), self.smoke) for name in names]
+        self._origin = cache(self._digest_origin)
         # Every cell, under each prefix of its wildcards.
         self._cells: dict[tuple[str, ...], list[tuple[Study, Cell]]] = {}
         for study in self.studies:
@@ -93,16 +94,13 @@ class Plan:
 
         def spec(wildcards: Wildcards) -> str:
             study, cell = self._matching(wildcards)[0]
-            code = [f"fairfold.workflow.jobs.{STAGES[stage]}", study.task]
-            if STAGES[stage] == "training":
-                code.append(cell.learner)
             return json.dumps(
                 {
                     "stage": stage,
                     **_subject(study, cell, dict(wildcards)),
                     "store": str(self.store.root),
                     "task": study.task,
-                    "code": _code_digest(*code),
+                    "made_from": self._origin(stage, _key(wildcards)),
                     **self._settings(stage, study, cell, dict(wildcards)),
                 }
             )
@@ -151,13 +149,26 @@ class Plan:
             return False
 
     def _matching(self, wildcards: Wildcards) -> list[tuple[Study, Cell]]:
-        values = dict(wildcards)
-        return self._cells[tuple(values[level] for level in _LEVELS if level in values)]
+        return self._cells[_key(wildcards)]
+
+    def _digest_origin(self, stage: str, key: tuple[str, ...]) -> str:
+        """The code and the part of the study behind a job, those of the jobs before it included:
+        Snakemake cannot see that one of them has changed once its output is deleted."""
+        study, cell = self._cells[key][0]
+        modules = list(dict.fromkeys(STAGES.values()))
+        jobs = [f"fairfold.workflow.jobs.{m}" for m in modules[: modules.index(STAGES[stage]) + 1]]
+        parts: list[object] = [fingerprint(*jobs, study.task)]
+        if STAGES[stage] == "data":
+            parts.append(cell.variant if len(key) > 2 else cell.variant.data)
+        else:
+            parts += [study.protocol, study.device]
+            parts += [(cell, fingerprint(cell.learner)) for _, cell in self._cells[key]]
+        return digest(repr(parts))
 
     def _settings(self, stage: str, study: Study, cell: Cell, wildcards: Wildcards) -> Json:
-        """Only what the stage uses, so that no other change starts it again."""
         protocol, variant, data = study.protocol, cell.variant, cell.variant.data
         training = {"learner": cell.learner, "seed": protocol.seed, "limit": protocol.time_limit}
+        training["device"] = study.device
         match stage:
             case "download" | "read":
                 source = asdict(data.source)
@@ -178,7 +189,7 @@ class Plan:
             case "select":
                 return {**training, "axes": cell.grid.axes, "trainings": len(cell.grid)}
             case "retrain":
-                fresh = protocol.validation if protocol.final_validation == "fresh" else None
+                fresh = protocol.fresh_validation
                 return {**training, "trainings": protocol.final_runs, "fresh_validation": fresh}
             case "table":
                 return {"table": wildcards["table"]}
@@ -213,6 +224,6 @@ def _subject(study: Study, cell: Cell, wildcards: Wildcards) -> Json:
     return {"names": names, "cell": text, "subject": text + fold}
 
 
-@cache
-def _code_digest(*targets: str) -> str:
-    return digest(fingerprint(*targets))
+def _key(wildcards: Wildcards) -> tuple[str, ...]:
+    values = dict(wildcards)
+    return tuple(values[level] for level in _LEVELS if level in values)

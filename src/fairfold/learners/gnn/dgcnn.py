@@ -15,6 +15,7 @@ from fairfold.bundle import Array, Json
 from fairfold.data.features import GraphData
 from fairfold.jit import kernel
 from fairfold.learners.gnn.engine.batches import Batch
+from fairfold.learners.gnn.engine.layers import Layers
 from fairfold.learners.gnn.engine.lifting import Counts
 from fairfold.learners.gnn.engine.tape import State, array
 from fairfold.learners.gnn.learner import NeuralLearner
@@ -30,7 +31,7 @@ class Dgcnn(nn.Module):
     def __init__(self, inputs: int, classes: int, *, layers: int, hidden: int, k: int) -> None:
         super().__init__()
         widths = [inputs, *[hidden] * layers, 1]
-        self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
+        self.layers = Layers[nn.Linear](map(nn.Linear, widths, widths[1:]))
         self.node_filters = nn.Linear(sum(widths[1:]), 16)
         self.window_filters = nn.Linear(_WINDOW * 16, 32)
         self.hidden = nn.Linear((k // 2 - _WINDOW + 1) * 32, 128)

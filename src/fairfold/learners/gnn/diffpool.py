@@ -15,6 +15,7 @@ from torch import nn
 from fairfold.bundle import Array, Json
 from fairfold.data.features import GraphData
 from fairfold.learners.gnn.engine.batches import Batch
+from fairfold.learners.gnn.engine.layers import Layers
 from fairfold.learners.gnn.engine.optimisers import Descent
 from fairfold.learners.gnn.engine.tape import State
 from fairfold.learners.gnn.engine.trajectory import Penalised
@@ -32,10 +33,10 @@ class Block(nn.Module):
 
     def __init__(self, inputs: int, hidden: int, outputs: int, normalise: bool = True) -> None:
         super().__init__()
-        self.linears = nn.ModuleList(
+        self.linears = Layers[nn.Linear](
             map(nn.Linear, (inputs, hidden, hidden), (hidden, hidden, outputs))
         )
-        self.norms = nn.ModuleList(nn.BatchNorm1d(hidden) for _ in range(2 * normalise))
+        self.norms = Layers[nn.BatchNorm1d](nn.BatchNorm1d(hidden) for _ in range(2 * normalise))
 
     def forward(self, messages: State, graph: Nodes | Clusters) -> State:
         """From the `messages` of the input, which the blocks of a level share."""
@@ -77,7 +78,7 @@ class DiffPool(nn.Module):
         normalise_input: bool,
     ) -> None:
         super().__init__()
-        self.pools = nn.ModuleList()
+        self.pools = Layers[Pool]()
         clusters, width = largest_graph, 2 * hidden + embedding
         for level in range(levels):
             clusters = math.ceil(clusters / (10 if levels == 1 else 4))

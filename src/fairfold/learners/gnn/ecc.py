@@ -1,4 +1,4 @@
-"""Edge-conditioned convolutions (Simonovsky and Komodakis, CVPR 2017), as Errica et al. evaluate them.
+"""Edge-conditioned convolutions (Simonovsky and Komodakis, CVPR 2017), as in Errica et al.
 
 h′(v) = dropout(BN(ReLU(W h(v) + b + Σ h(u) Θ(e)))),  over the edges (u, e) into v
 
@@ -11,6 +11,7 @@ from torch import nn
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.features import GraphData
 from fairfold.learners.gnn.engine.batches import Batch, Level
+from fairfold.learners.gnn.engine.layers import Layers
 from fairfold.learners.gnn.engine.optimisers import Descent
 from fairfold.learners.gnn.engine.tape import State
 from fairfold.learners.gnn.kron import pyramid
@@ -42,7 +43,7 @@ class Ecc(nn.Module):
         self, inputs: int, classes: int, *, levels: int, hidden: int, dropout: float
     ) -> None:
         super().__init__()
-        self.convolutions = nn.ModuleList(
+        self.convolutions = Layers[Convolution](
             Convolution(hidden if k else inputs, hidden, dropout) for k in range(3 * levels + 1)
         )
         self.hidden = nn.Linear(hidden, hidden)

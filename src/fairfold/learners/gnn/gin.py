@@ -13,6 +13,7 @@ from torch import nn
 from fairfold.bundle import Array, Json
 from fairfold.data.features import GraphData
 from fairfold.learners.gnn.engine.batches import Batch, Level
+from fairfold.learners.gnn.engine.layers import Layers
 from fairfold.learners.gnn.engine.tape import State
 from fairfold.learners.gnn.learner import NeuralLearner
 from fairfold.learners.gnn.ops.dense import dropout, linear
@@ -24,8 +25,8 @@ from fairfold.protocol.learner import Point
 class Mlp(nn.Module):
     def __init__(self, inputs: int, hidden: int, normalise: bool = True) -> None:
         super().__init__()
-        self.linears = nn.ModuleList((nn.Linear(inputs, hidden), nn.Linear(hidden, hidden)))
-        self.norms = nn.ModuleList(nn.BatchNorm1d(hidden) for _ in range(2 * normalise))
+        self.linears = Layers[nn.Linear]((nn.Linear(inputs, hidden), nn.Linear(hidden, hidden)))
+        self.norms = Layers[nn.BatchNorm1d](nn.BatchNorm1d(hidden) for _ in range(2 * normalise))
 
     def forward(self, h: State, level: Level) -> State:
         for layer, norm in zip_longest(self.linears, self.norms):
@@ -62,8 +63,8 @@ class Gin(nn.Module):
     ) -> None:
         super().__init__()
         self.embed = Mlp(inputs, hidden, normalise_input)
-        self.layers = nn.ModuleList(GinLayer(hidden, train_eps) for _ in range(layers - 1))
-        self.heads = nn.ModuleList(nn.Linear(hidden, classes) for _ in range(layers))
+        self.layers = Layers[GinLayer](GinLayer(hidden, train_eps) for _ in range(layers - 1))
+        self.heads = Layers[nn.Linear](nn.Linear(hidden, classes) for _ in range(layers))
         self.dropout = nn.Dropout(dropout)
         self.pooling = pooling
 

@@ -11,6 +11,7 @@ from torch import nn
 from fairfold.bundle import Array, Json
 from fairfold.data.features import GraphData
 from fairfold.learners.gnn.engine.batches import Batch
+from fairfold.learners.gnn.engine.layers import Layers
 from fairfold.learners.gnn.engine.tape import State
 from fairfold.learners.gnn.learner import NeuralLearner
 from fairfold.learners.gnn.ops.dense import linear, shift, transform
@@ -23,7 +24,7 @@ class GraphSage(nn.Module):
         self, inputs: int, classes: int, *, layers: int, hidden: int, aggregation: str
     ) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(
+        self.layers = Layers[nn.Linear](
             nn.Linear(hidden if k else inputs, hidden) for k in range(layers)
         )
         self.shared = nn.Linear(hidden, hidden) if aggregation == "max" else None

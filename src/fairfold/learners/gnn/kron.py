@@ -1,6 +1,8 @@
 """ECC's coarsening: keep the nodes on one side of the Laplacian's leading eigenvector, and connect
 them by Kron reduction."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -17,7 +19,8 @@ _ITERATIONS = 30
 _DENSE_NODES = 400
 """Up to this size, dense algebra is quicker than setting up the sparse kind."""
 
-Matrix = Array | sparse.csr_array
+Matrix = Any
+"""A NumPy array or a sparse one."""
 
 
 def pyramid(data: GraphData, levels: int, min_weight: float) -> Bundle:

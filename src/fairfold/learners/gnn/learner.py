@@ -1,16 +1,17 @@
 """What the neural learners share. A model supplies its network, and what that needs prepared."""
 
-import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import nn
 
 from fairfold.bundle import Array, Bundle, Json
+from fairfold.clock import clock
 from fairfold.data.features import GraphData
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.engine import stopping
@@ -25,8 +26,10 @@ from fairfold.protocol.learner import Cost, Fit, Fold, Inputs, Learner, Point
 
 MAX_FEATURE_CELLS = 2**28
 
-_SAMPLED_GRAPHS = 256
-"""An estimate times an epoch on about this many."""
+_Settings = frozenset[tuple[str, Any]]
+
+_FEWEST_SAMPLED = 64
+_FREE_OF_COST = ("learning_rate", "weight_decay", "dropout", "train_eps")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Trained:
 
 class NeuralLearner(Learner[GraphData, Trained]):
     network: ClassVar[type[nn.Module]]
-    """From a `Batch` to class scores. It takes the numbers of features and classes, and a design."""
+    """From a `Batch` to class scores. It takes the counts of features and classes, and a design."""
     descent: ClassVar[Descent] = Descent()
 
     @abstractmethod
@@ -64,7 +67,7 @@ class NeuralLearner(Learner[GraphData, Trained]):
 
     def group(self, points: Sequence[Point]) -> Iterable[Sequence[Point]]:
         """Points that differ only in when they stop are one training."""
-        groups: dict[frozenset[object], list[Point]] = {}
+        groups: dict[_Settings, list[Point]] = {}
         for point in points:
             groups.setdefault(_without(point, *stopping.PARAMETERS), []).append(point)
         return groups.values()
@@ -131,43 +134,48 @@ class NeuralLearner(Learner[GraphData, Trained]):
         self, data: GraphData, device: str, fold: Fold, groups: Sequence[Sequence[Point]]
     ) -> list[Cost]:
         """Times an epoch on a sample for each shape, and scales it by the number of graphs."""
-        part, sample = sample_fold(data, fold, _SAMPLED_GRAPHS)
-        scale = len(fold.train.units) / len(sample.train.units)
-        prepared: dict[frozenset[object], Bundle] = {}
-        paces: dict[frozenset[object], float] = {}
-        costs = []
-        for group in groups:
-            point, needs = group[0], self.needs(group[0])
-            shape = _without(point, *stopping.PARAMETERS, *_FREE_OF_COST)
-            if shape not in paces:
-                if _without(needs) not in prepared:
-                    prepared[_without(needs)] = self.prepare(part, needs)
-                inputs = Inputs(part, prepared[_without(needs)], device)
-                trajectory = self.trajectory(
-                    self.untrained(data, fold, point), inputs, sample, point, 0
-                )
-                paces[shape] = scale * min(_seconds(trajectory, number) for number in range(2))
-            fewest = max(min(p["patience"] + 1, p["epochs"]) for p in group)
-            costs.append(
-                Cost(fewest * paces[shape], max(p["epochs"] for p in group) * paces[shape])
+        largest_batch = max(group[0]["batch_size"] for group in groups)
+        part, sample = sample_fold(data, fold, max(_FEWEST_SAMPLED, 2 * largest_batch))
+
+        @cache
+        def inputs_for(needs: _Settings) -> Inputs[GraphData]:
+            return Inputs(part, self.prepare(part, dict(needs)), device)
+
+        def epoch_cost(point: Point) -> tuple[float, float]:
+            inputs = inputs_for(_without(self.needs(point)))
+            trajectory = self.trajectory(
+                self.untrained(data, fold, point), inputs, sample, point, 0
             )
+            seconds = min(_seconds(trajectory, number) for number in range(2))
+            prepared = sum(array.nbytes for array in inputs.prepared.arrays.values())
+            return (
+                seconds * len(fold.train.units) / len(sample.train.units),
+                prepared * len(data.graphs) / len(part.graphs),
+            )
+
+        shapes = [_without(group[0], *stopping.PARAMETERS, *_FREE_OF_COST) for group in groups]
+        examples = dict(zip(shapes, groups, strict=True))
+        measured = {shape: epoch_cost(group[0]) for shape, group in examples.items()}
+        costs = []
+        for shape, group in zip(shapes, groups, strict=True):
+            seconds, memory = measured[shape]
+            fewest = max(min(point["patience"] + 1, point["epochs"]) for point in group)
+            most = max(point["epochs"] for point in group)
+            costs.append(Cost(fewest * seconds, most * seconds, memory))
         return costs
 
     def _network(self, model: Trained) -> nn.Module:
         return self.network(len(model.vocabulary), model.classes, **model.design)
 
 
-_FREE_OF_COST = ("learning_rate", "weight_decay", "dropout", "train_eps")
-
-
-def _without(point: Point, *names: str) -> frozenset[object]:
+def _without(point: Point, *names: str) -> _Settings:
     return frozenset(item for item in point.items() if item[0] not in names)
 
 
 def _seconds(trajectory: Trajectory, number: int) -> float:
-    started = time.perf_counter()
+    started = clock.now()
     trajectory.epoch(number, learning_rate=0.0)
-    return time.perf_counter() - started
+    return clock.now() - started
 
 
 def _batcher(inputs: Inputs[GraphData], vocabulary: list[str]) -> Batcher:

@@ -52,7 +52,7 @@ class Nodes:
         squares = ops.constant(z, degrees @ counts) + ops.gathered_squares(
             left, take(shares, rows), offsets
         )
-        error = ops.link_error(left, right, squares, max(sizes @ sizes, 1))
+        error = ops.link_error(left, right, squares, max(float(sizes @ sizes), 1))
         return graph, ops.gather(left, take(z, rows), offsets), error
 
 

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fairfold.errors import FairfoldError
+from fairfold.memory import peak_memory
 from fairfold.workflow import journal
 
 STAGES = {
@@ -22,7 +23,7 @@ STAGES = {
     **dict.fromkeys(("prepare", "select", "retrain"), "training"),
     **dict.fromkeys(("score", "table", "summary"), "results"),
 }
-"""The module of each stage."""
+"""The module of each stage, in the order of the pipeline."""
 
 log = logging.getLogger("fairfold")
 
@@ -43,9 +44,13 @@ def main() -> None:
     except (FairfoldError, OSError) as error:
         log.error("%s", error)
         sys.exit(1)
+    except KeyboardInterrupt:
+        log.error("interrupted. The same command resumes, and repeats no finished training.")
+        sys.exit(1)
     except Exception:
         log.exception("the %s stage crashed.", spec["stage"])
         sys.exit(1)
+    log.info("Peak memory: %d MiB", peak_memory() >> 20)
 
 
 def _files(stage: Callable[..., None], arguments: list[str]) -> dict[str, Path | list[Path]]:

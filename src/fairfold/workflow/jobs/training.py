@@ -40,7 +40,9 @@ def retrain(spec: Json, dataset: Path, fold: Path, selection: Path, out: Path) -
 
 def _trainer(spec: Json, dataset: Path) -> Trainer:
     store = Store(Path(spec["store"]))
-    return Trainer(store, Dataset(**read_json(dataset)), spec["learner"], spec["limit"])
+    return Trainer(
+        store, Dataset(**read_json(dataset)), spec["learner"], spec["limit"], spec["device"]
+    )
 
 
 def _names(spec: Json, trainer: Trainer) -> Json:

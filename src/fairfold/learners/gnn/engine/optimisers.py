@@ -1,4 +1,4 @@
-"""Adam and SGD: torch's own for the plain operations, and one pass over a flat buffer for the tape."""
+"""Adam and SGD: torch's own for the plain operations, one pass over a buffer for the fast."""
 
 import math
 from dataclasses import dataclass

@@ -1,0 +1,49 @@
+"""The demo from an installed package, in an empty folder."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from fairfold import shipped
+from projects import Project
+
+
+def wheel():
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()]
+    subprocess.run(build, cwd=shipped.ROOT, check=True)
+    return next(Path.cwd().glob("*.whl"))
+
+
+def git_url():
+    """Of a repository with the working tree as its one commit."""
+    repository, ignored = Path("repository").resolve(), (".*", "results*", "fairfold-store")
+    shutil.copytree(shipped.ROOT, repository, ignore=shutil.ignore_patterns(*ignored))
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "All"]):
+        subprocess.run(["git", *command], cwd=repository, check=True, capture_output=True)
+    return f"git+{repository.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_demo(source, tmp_path):
+    """The new environment borrows this one's libraries, but not its editable fairfold."""
+    venv.create("env", symlinks=True)
+    python, [site] = tmp_path / "env/bin/python", Path("env/lib").glob("*/site-packages")
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *offline, source()], check=True)
+    where = subprocess.check_output([python, "-c", "from fairfold.shipped import *; print(ROOT)"])
+    assert Path(where.decode().strip()).is_relative_to(site.resolve())
+
+    Path("empty").mkdir()
+    project = Project(tmp_path / "empty")
+    assert "synthetic" in project.call(tmp_path / "env/bin/fairfold", "run", "demo")
+    project.results = project.folder / "results/demo"
+    baseline, gin = (float(row["mean"]) for row in project.table("scores"))
+    assert baseline < 60
+    assert gin > 85

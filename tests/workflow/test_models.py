@@ -1,0 +1,67 @@
+"""Every shipped model through the workflow, the estimate of its cost, and the choice of device."""
+
+import json
+
+import networkx as nx
+import pytest
+import torch
+
+from fairfold.protocol.cards import shipped_models
+from projects import Project
+from samples import rings_and_trees, tu_files, write_zip
+
+
+@pytest.fixture
+def project(tmp_path):
+    graphs, classes = rings_and_trees()
+    graphs[:6] = [nx.empty_graph(size) for size in (0, 0, 1, 1, 4, 4)]
+    write_zip("t.zip", tu_files(graphs, classes))
+    return Project(tmp_path)
+
+
+def write_study(project, models, **more):
+    protocol = {"folds": 2, "final_runs": 2}
+    project.write_study(datasets={"t": {"path": "t.zip"}}, models=models, protocol=protocol, **more)
+
+
+def test_every_model_runs_on_data_with_empty_one_node_and_edgeless_graphs(project):
+    write_study(project, {name: {"grid": "small"} for name in shipped_models()})
+    project.run("--config", "budget=smoke")
+    project.results = project.folder / "results-smoke/s"
+    statuses = {row["model"]: row["status"] for row in project.table("scores")}
+    assert statuses == dict.fromkeys(shipped_models(), "ok")
+
+
+def test_an_estimate_counts_only_what_the_store_lacks(project):
+    def estimate():
+        output = project.call("fairfold", "estimate", "s.yaml", "--json")
+        return json.loads(output[output.index("[") :])
+
+    baseline = {"grid": "small", "patience": 1, "epochs": 6}
+    write_study(project, {"baseline": baseline, "prior": {"learner": "toys:Prior"}})
+    timed, unknown = estimate()
+    assert (timed["trainings"], unknown["trainings"]) == (2 * (4 + 2), 2 * (1 + 2))
+    assert timed["most_hours"] == pytest.approx(3 * timed["least_hours"])
+    assert min(timed["least_hours"], timed["memory_gib"]) > 0
+    assert unknown["most_hours"] is None
+    assert project.trainings_since({}) == {}
+
+    project.run("trials")
+    assert [row["trainings"] for row in estimate()] == [4, 4]
+    project.run()
+    lines = project.call("fairfold", "estimate", "s.yaml").splitlines()
+    assert ["total", "0", "0"] in map(str.split, lines)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_cuda_without_a_gpu_fails_clearly(project):
+    write_study(project, {"gin": {"grid": "small"}}, device="cuda")
+    output = project.run(succeeds=False)
+    assert output.count("finds no GPU") == output.count("Error") == 1
+
+
+def test_two_jobs_on_two_cores_take_one_thread_each(project):
+    write_study(project, {"threads": {"learner": "toys:ThreadCount"}})
+    project.environment |= {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    project.run("trials")
+    assert [row["threads"] for row in project.table("trials")] == ["1", "1"]
