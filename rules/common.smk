@@ -3,6 +3,7 @@
 from snakemake.logging import logger
 
 from fairfold.errors import FairfoldError
+from fairfold.workflow import host
 from fairfold.workflow.console import Console, say
 from fairfold.workflow.plan import Plan
 
@@ -16,7 +17,7 @@ if workflow.is_main_process:
     say(plan.size())
     plan.renew_stamps()
     logger.addFilter(console)
-plan.expose_jobs()
+host.expose_jobs()
 
 ENVIRONMENT = "../envs/conda.yaml"
 
@@ -36,6 +37,7 @@ wildcard_constraints:
 
 
 onstart:
+    host.drop_rate_limit(workflow)
     console.start()
 
 

@@ -130,3 +130,11 @@ def test_snakemakes_own_arguments_are_heeded(project):
     assert (project.folder / "out/results-smoke/s/summary.txt").read_text() in project.call(
         *arguments
     )
+
+
+def test_the_scheduler_wakes_only_when_a_job_ends(project):
+    project.edit_study(
+        lambda study: study.update(models={"m": {"learner": "toys:Scripted", "sleep": 2}})
+    )
+    output = project.run("trials", "--cores", "1", "--verbose")
+    assert 0 < output.count("Ready jobs:") <= output.count("Finished jobid:") + 1

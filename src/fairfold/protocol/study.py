@@ -56,6 +56,7 @@ class Study:
     protocol: Protocol
     device: str
     cells: tuple[Cell, ...]
+    smoke: bool
 
     def trainings(self, cell: Cell) -> int:
         return cell.variant.folds * (len(cell.grid) + self.protocol.final_runs)
@@ -92,7 +93,9 @@ class _Resolver:
             load_task(self.task)
         cells = tuple(cell for name in self.file.datasets for cell in self._cells(name))
         protocol = self.file.protocol.model_copy(update={"final_runs": 1} if self.smoke else {})
-        return Study(self.document.path.stem, self.task, protocol, self.file.device, cells)
+        return Study(
+            self.document.path.stem, self.task, protocol, self.file.device, cells, self.smoke
+        )
 
     @property
     def task(self) -> str:

@@ -12,8 +12,9 @@ from typing import Any
 
 from fairfold.errors import counted
 from fairfold.workflow import journal
-from fairfold.workflow.plan import Plan, planned_trainings
+from fairfold.workflow.plan import Plan
 from fairfold.workflow.progress import Progress, duration
+from fairfold.workflow.specs import planned_trainings
 
 _POLL_SECONDS = 0.25
 _CLOSING_REMARKS = ("Exiting because a job execution failed", "At least one job did not complete")

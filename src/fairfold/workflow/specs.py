@@ -1,0 +1,105 @@
+"""The spec of a job: the JSON that it is started with.
+
+A spec includes a digest of the job's code, and of any file of the user's, since Snakemake would
+miss a change in either. Specs are parameters of the rules, so a job runs again when its spec
+changes, and the store then spares what it can.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from fairfold.bundle import Json
+from fairfold.fingerprint import fingerprint
+from fairfold.protocol.catalogue import catalogue
+from fairfold.protocol.sources import Source
+from fairfold.protocol.study import Cell, Study
+from fairfold.store.keys import digest
+from fairfold.workflow.jobs import STAGES
+
+
+@dataclass(frozen=True)
+class Job:
+    stage: str
+    wildcards: Mapping[str, str]
+    study: Study
+    cells: Sequence[Cell]
+    """Those that the wildcards match."""
+
+    def spec(self, store: str) -> str:
+        common = {"stage": self.stage, "store": store, "task": self.study.task}
+        return json.dumps(
+            common | self._subject() | {"made_from": self._origin()} | self._settings()
+        )
+
+    def _subject(self) -> Json:
+        """What the job is about, in the user's own names: for the tables and for messages."""
+        cell, wildcards = self.cells[0], self.wildcards
+        names, text = {}, self.study.name
+        if "dataset" in wildcards:
+            names["dataset"] = text = cell.variant.data.name
+        if "features" in wildcards and cell.variant.features:
+            text += f" ({cell.variant.features})"
+        if "model" in wildcards:
+            names["model"], text = cell.model, f"{cell.model} on {text}"
+        fold = f", fold {wildcards['fold']}" if "fold" in wildcards else ""
+        return {"names": names, "cell": text, "subject": text + fold}
+
+    def _origin(self) -> str:
+        """The code and the part of the study behind this job and those before it. Snakemake cannot
+        see that an earlier job has changed, once the output of that job is deleted."""
+        study, variant, module = self.study, self.cells[0].variant, STAGES[self.stage]
+        modules = list(dict.fromkeys(STAGES.values()))
+        so_far = [f"fairfold.workflow.jobs.{name}" for name in modules[: modules.index(module) + 1]]
+        parts: list[object] = [fingerprint(*so_far, study.task)]
+        if module == "data":
+            parts.append(variant if "features" in self.wildcards else variant.data)
+        else:
+            parts += [study.protocol, study.device]
+            parts += [(cell, fingerprint(cell.learner)) for cell in self.cells]
+        return digest(repr(parts))
+
+    def _settings(self) -> Json:
+        study, cell = self.study, self.cells[0]
+        protocol, variant, data = study.protocol, cell.variant, cell.variant.data
+        training = {
+            "learner": cell.learner,
+            "seed": protocol.seed,
+            "limit": protocol.time_limit,
+            "device": study.device,
+        }
+        match self.stage:
+            case "download" | "read":
+                source = asdict(data.source)
+                return {"source": source, "threshold": data.threshold, "published": data.published}
+            case "features":
+                return {
+                    "name": variant.features,
+                    "vocabulary": variant.vocabulary,
+                    "customary": catalogue().customary_features(),
+                }
+            case "split":
+                origin = "file" if isinstance(variant.splits, Source) else "generated"
+                return {origin: asdict(variant.splits)}
+            case "cut":
+                return {"fold": int(self.wildcards["fold"])}
+            case "prepare":
+                return {**training, "axes": cell.grid.axes}
+            case "select":
+                return {**training, "axes": cell.grid.axes, "trainings": len(cell.grid)}
+            case "retrain":
+                fresh = protocol.fresh_validation
+                return {**training, "trainings": protocol.final_runs, "fresh_validation": fresh}
+            case "table":
+                return {"table": self.wildcards["table"]}
+            case "summary":
+                caveat = " (a smoke run: these scores mean nothing)" if study.smoke else ""
+                return {"title": study.name + caveat}
+            case _:
+                return {}
+
+
+def planned_trainings(params: Mapping[str, str]) -> dict[str, int]:
+    """The trainings of the job that has these parameters, under the name of its cell."""
+    spec = json.loads(params.get("spec") or "{}")
+    return {spec["cell"]: spec["trainings"]} if "trainings" in spec else {}
