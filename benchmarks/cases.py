@@ -2,12 +2,13 @@
 
 from functools import cache
 
-import torch
 from torch_geometric.loader import DataLoader
 
 import stock
 from fairfold.learners.gnn.engine.lifting import unpack
-from fairfold.learners.gnn.sampling import sample_fold
+from fairfold.learners.gnn.engine.numerics import numerics
+from fairfold.learners.gnn.engine.trajectory import epoch_order
+from fairfold.learners.gnn.trial import sample_fold
 from fairfold.protocol.estimate import load_variant
 from fairfold.protocol.learner import Inputs
 from fairfold.protocol.registry import load_learner
@@ -44,18 +45,14 @@ class Case:
         self.share = len(self.fold.train.units) / len(fold.train.units)
         self.inputs = Inputs(part, self.learner.prepare(part, self.learner.needs(point)))
 
-    def _trajectory(self):
-        return self.learner.trajectory(self.model, self.inputs, self.fold, self.point, SEED)
-
     def ours(self):
-        trajectory = self._trajectory()
+        trajectory = self.learner.trajectory(self.model, self.inputs, self.fold, self.point, SEED)
         return lambda number: trajectory.epoch(
             number, self.learner.learning_rate(self.point, number)
         )
 
     def stock(self):
-        torch.set_num_threads(1)
-        torch.set_flush_denormal(True)
+        """It gets our settings of the process too: one thread, and the tuned allocator."""
         data, fold, model, point = self.inputs.data, self.fold, self.model, self.point
         within = self.inputs.prepared.meta["edges_within_levels"]
         graphs = stock.to_pyg(
@@ -69,11 +66,11 @@ class Case:
         descent, size = self.learner.descent_for(point), point["batch_size"]
         optimiser = stock.optimiser_for(network, descent, point["learning_rate"])
         validation = DataLoader([graphs[unit] for unit in fold.validation.units], size)
-        order = self._trajectory().order
 
         def epoch(number):
             optimiser.param_groups[0]["lr"] = self.learner.learning_rate(point, number)
-            batches = DataLoader(graphs, size, sampler=order(number).tolist())
-            return stock.epoch(network, optimiser, batches, validation, descent.max_norm)
+            batches = DataLoader(graphs, size, sampler=epoch_order(fold, SEED, number).tolist())
+            with numerics():
+                return stock.epoch(network, optimiser, batches, validation, descent.max_norm)
 
         return epoch

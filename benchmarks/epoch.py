@@ -5,6 +5,7 @@ median CPU time of a turn, scaled from a sample of the graphs to the whole fold.
 """
 
 import multiprocessing
+import re
 import resource
 import time
 from contextlib import ExitStack, contextmanager
@@ -64,9 +65,11 @@ def measure(dataset, model, turns):
 def _worker(contestant):
     """A function from an epoch's number to its seconds and the growth of the process in MiB."""
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork").Process(target=_serve, args=(contestant, theirs))
+    multiprocessing.set_forkserver_preload(["epoch"])  # Workers start from one clean heap.
+    process = multiprocessing.get_context("forkserver").Process(target=_serve, args=(theirs,))
     process.start()
     theirs.close()
+    ours.send(contestant)
 
     def turn(number):
         ours.send(number)
@@ -79,22 +82,22 @@ def _worker(contestant):
         process.join()
 
 
-def _serve(contestant, pipe):
+def _serve(pipe):
     mapped, resident = (
         int(pages) * resource.getpagesize()
         for pages in Path("/proc/self/statm").read_text().split()[:2]
     )
     resource.setrlimit(resource.RLIMIT_AS, (mapped + MEMORY_LIMIT,) * 2)
-    epoch = contestant()
+    epoch = pipe.recv()()
     while True:
         number, started = pipe.recv(), time.process_time()
         try:
             if epoch:
                 epoch(number)
-        except RuntimeError as error:
-            if "allocate memory" not in str(error):
+        except (RuntimeError, MemoryError) as error:
+            if isinstance(error, RuntimeError) and "allocate memory" not in str(error):
                 raise
             epoch = None
         seconds = time.process_time() - started
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
         pipe.send(epoch and (seconds, (peak - resident) // 2**20))

@@ -37,8 +37,9 @@ def markdown(rows):
         texts = (" / ".join(f"{v:.1f}" if v else "OOM" for v in cells[model]) for model in models)
         lines.append([dataset, *texts])
     if core := [cells for dataset, cells in table.items() if dataset in DATASETS]:
-        means = (geometric_mean(v for cells in core for v in cells[m] if v) for m in models)
-        lines.append([f"Geometric mean of the first {len(core)}", *(f"{m:.1f}" for m in means)])
+        fitting = ([v for cells in core for v in cells[model] if v] for model in models)
+        means = (f"{geometric_mean(values):.1f}" if values else "OOM" for values in fitting)
+        lines.append([f"Geometric mean of the first {len(core)}", *means])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

@@ -16,7 +16,7 @@ from fairfold.learners.gnn import dgcnn
 from fairfold.learners.gnn.engine.batches import FAST, Batcher
 from fairfold.learners.gnn.engine.lifting import unpack
 from fairfold.learners.gnn.engine.tape import Value, array, leaf
-from fairfold.learners.gnn.engine.trajectory import Penalised, Trajectory
+from fairfold.learners.gnn.engine.trajectory import Penalised, Trajectory, epoch_order
 from fairfold.protocol import splits
 from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.folds import OuterFold
@@ -234,7 +234,7 @@ def test_whole_epochs_follow_a_stock_loop_with_torchs_optimisers(model, device):
     validation = list(DataLoader([twins.graphs[unit] for unit in fold.validation.units], 4))
     for number, rate in enumerate([0.01, 0.01, 0.005]):
         optimiser.param_groups[0]["lr"] = rate
-        order = fold.train.units[trajectory.order(number)].tolist()
+        order = fold.train.units[epoch_order(fold, 5, number)].tolist()
         batches = list(DataLoader(twins.graphs, 8, sampler=order))
         torch.manual_seed(5 + 1 + number)
         expected = stock.epoch(twins.theirs, optimiser, batches, validation, descent.max_norm)

@@ -174,7 +174,7 @@ def test_the_weights_are_those_of_the_best_epoch(stop_on):
         ("accuracy", [(1, 50), (1, 60), (1, 55), (1, 60), (1, 59), (1, 58), (1, 99)], 4, 6),
         ("loss", [(3, 0), (2, 0), (2, 0), (5, 99), (4, 99), (1, 0)], 3, 5),
         ("loss", [(9 - epoch, 0) for epoch in range(9)], 7, 7),
-        ("accuracy", [(1, 50), (math.nan, 70), (1, 99)], 1, 2),
+        ("accuracy", [(1, 50), (math.nan, 70), (1, 40), (1, 99)], 1, 3),
     ],
 )
 def test_stopping_by_worked_examples(stop_on, history, best, last):
@@ -188,7 +188,9 @@ def test_stopping_by_worked_examples(stop_on, history, best, last):
 
 def test_a_diverged_training_shows_in_its_predictions():
     setting = Setting("baseline", learning_rate=1e30)
-    assert not np.isfinite(setting.predict(setting.fit())).any()
+    [fit] = setting.learner.fit_group(setting.inputs, setting.fold, [setting.point], seed=0)
+    assert not np.isfinite(setting.predict(fit.model)).any()
+    assert fit.report.meta["epochs"] == 1
 
 
 def test_learning_rate_schedules():

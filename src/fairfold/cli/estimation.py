@@ -3,6 +3,7 @@
 import multiprocessing
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 
 from fairfold.bundle import Json
 from fairfold.errors import FairfoldError
@@ -30,6 +31,8 @@ def estimate_study(name: str) -> list[Json]:
                 estimate = pool.submit(estimate_cell, store, study, cell).result()
             except FairfoldError as error:
                 raise FairfoldError(f"{subject}: {error}") from None
+            except BrokenProcessPool:
+                raise FairfoldError(f"{subject}: the trial was killed. Is memory short?") from None
             cost = estimate.cost
             rows.append(
                 {

@@ -107,7 +107,7 @@ class Learner(ABC, Generic[Data, Model]):
     def estimate(
         self, data: Data, device: str, fold: Fold, groups: Sequence[Sequence[Point]]
     ) -> Sequence[Cost] | None:
-        """What fitting each group would cost, found in seconds; None if there is no telling."""
+        """What fitting each group would cost, by a quick trial; None if there is no telling."""
         return None
 
     def save(self, model: Model) -> Bundle | None:

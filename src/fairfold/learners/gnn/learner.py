@@ -1,9 +1,9 @@
 """What the neural learners share. A model supplies its network, and what that needs prepared."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +11,6 @@ import torch
 from torch import nn
 
 from fairfold.bundle import Array, Bundle, Json
-from fairfold.clock import clock
 from fairfold.data.features import GraphData
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.engine import stopping
@@ -21,14 +20,13 @@ from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.optimisers import Descent
 from fairfold.learners.gnn.engine.tape import array
 from fairfold.learners.gnn.engine.trajectory import Trajectory, evaluate, in_batches, seed_torch
-from fairfold.learners.gnn.sampling import sample_fold
+from fairfold.learners.gnn.trial import Trial
 from fairfold.protocol.learner import Cost, Fit, Fold, Inputs, Learner, Point
 
 MAX_FEATURE_CELLS = 2**28
 
 _Settings = frozenset[tuple[str, Any]]
 
-_FEWEST_SAMPLED = 64
 _FREE_OF_COST = ("learning_rate", "weight_decay", "dropout", "train_eps")
 
 
@@ -103,11 +101,12 @@ class NeuralLearner(Learner[GraphData, Trained]):
         while stoppers:
             epoch = len(curve)
             curve.append(trajectory.epoch(epoch, self.learning_rate(point, epoch)))
+            hopeless = math.isnan(curve[-1].loss) and trajectory.has_diverged()
             for index, stopper in list(stoppers.items()):
                 # A training that diverges at once has only its NaN weights to show.
                 if stopper.observe(curve[-1]) or index not in best:
                     best[index] = {name: array(tensor).copy() for name, tensor in state.items()}
-                if stopper.done:
+                if stopper.done or hopeless:
                     del stoppers[index]
                     facts = {**settled, "epochs": stopper.epoch, "best_epoch": stopper.best_epoch}
                     report = Bundle({"curve": np.array(curve)}, facts)
@@ -134,34 +133,20 @@ class NeuralLearner(Learner[GraphData, Trained]):
         self, data: GraphData, device: str, fold: Fold, groups: Sequence[Sequence[Point]]
     ) -> list[Cost]:
         """Times an epoch on a sample for each shape, and scales it by the number of graphs."""
-        largest_batch = max(group[0]["batch_size"] for group in groups)
-        part, sample = sample_fold(data, fold, max(_FEWEST_SAMPLED, 2 * largest_batch))
 
-        @cache
-        def inputs_for(needs: _Settings) -> Inputs[GraphData]:
-            return Inputs(part, self.prepare(part, dict(needs)), device)
+        def start(part: Inputs[GraphData], sample: Fold, point: Point) -> Trajectory:
+            return self.trajectory(self.untrained(data, fold, point), part, sample, point, seed=0)
 
-        def epoch_cost(point: Point) -> tuple[float, float]:
-            inputs = inputs_for(_without(self.needs(point)))
-            trajectory = self.trajectory(
-                self.untrained(data, fold, point), inputs, sample, point, 0
-            )
-            seconds = min(_seconds(trajectory, number) for number in range(2))
-            prepared = sum(array.nbytes for array in inputs.prepared.arrays.values())
-            return (
-                seconds * len(fold.train.units) / len(sample.train.units),
-                prepared * len(data.graphs) / len(part.graphs),
-            )
-
+        trial = Trial(self, start, data, device, fold)
         shapes = [_without(group[0], *stopping.PARAMETERS, *_FREE_OF_COST) for group in groups]
-        examples = dict(zip(shapes, groups, strict=True))
-        measured = {shape: epoch_cost(group[0]) for shape, group in examples.items()}
+        examples = {shape: group[0] for shape, group in zip(shapes, groups, strict=True)}
+        paces = {shape: trial.epoch_seconds(point) for shape, point in examples.items()}
+        memory = trial.memory(examples[max(paces, key=paces.__getitem__)])
         costs = []
         for shape, group in zip(shapes, groups, strict=True):
-            seconds, memory = measured[shape]
             fewest = max(min(point["patience"] + 1, point["epochs"]) for point in group)
             most = max(point["epochs"] for point in group)
-            costs.append(Cost(fewest * seconds, most * seconds, memory))
+            costs.append(Cost(fewest * paces[shape], most * paces[shape], memory))
         return costs
 
     def _network(self, model: Trained) -> nn.Module:
@@ -170,12 +155,6 @@ class NeuralLearner(Learner[GraphData, Trained]):
 
 def _without(point: Point, *names: str) -> _Settings:
     return frozenset(item for item in point.items() if item[0] not in names)
-
-
-def _seconds(trajectory: Trajectory, number: int) -> float:
-    started = clock.now()
-    trajectory.epoch(number, learning_rate=0.0)
-    return clock.now() - started
 
 
 def _batcher(inputs: Inputs[GraphData], vocabulary: list[str]) -> Batcher:

@@ -41,13 +41,13 @@ class Trajectory:
         self._optimiser = optimiser(network, descent)
         self._validation = list(in_batches(batcher, fold.validation.units, evaluation_size))
 
-    def order(self, number: int) -> Array:
-        """The order in which an epoch visits the training graphs."""
-        return np.random.default_rng([self._seed, number]).permutation(len(self._fold.train.units))
+    def has_diverged(self) -> bool:
+        """Weights that have become NaN stay so."""
+        return any(tensor.isnan().any() for tensor in self.network.state_dict().values())
 
     def epoch(self, number: int, learning_rate: float) -> Validation:
         """Train on every graph once, and validate."""
-        train, order = self._fold.train, self.order(number)
+        train, order = self._fold.train, epoch_order(self._fold, self._seed, number)
         graphs, targets = train.units[order], train.labels.codes[order]
         # Seeding each epoch keeps dropout clear of whatever draws numbers between epochs.
         seed_torch(self._seed + 1 + number, self._batcher.device)
@@ -65,6 +65,11 @@ class Trajectory:
         truth = self._fold.validation.labels.codes
         loss = float(cross_entropy(Value(scores), truth).data) + penalty
         return Validation(loss, 100 * int((scores.argmax(axis=1) == truth).sum()) / len(truth))
+
+
+def epoch_order(fold: Fold, seed: int, number: int) -> Array:
+    """The order in which an epoch visits the training graphs."""
+    return np.random.default_rng([seed, number]).permutation(len(fold.train.units))
 
 
 def seed_torch(seed: int, device: str) -> None:

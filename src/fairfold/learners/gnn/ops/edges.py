@@ -23,8 +23,9 @@ def edge_conditioned(x: State, edges: Counts, hidden: nn.Linear, output: nn.Line
     """Σ x(u) Θ(e) over the edges (u, e) into each node, with Θ = output(ReLU(hidden(e)))."""
     rows, columns, weights = entries(edges, x)
     units = torch.cat((torch.relu(hidden(weights)), torch.ones_like(weights)), dim=1)
-    senders = x[columns]
-    sums = [torch.zeros_like(x).index_add(0, rows, unit[:, None] * senders) for unit in units.T]
+    senders, receivers = x[columns], rows[:, None].expand(-1, x.shape[1])
+    # Unlike index_add, scatter_add does not keep its messages for the backward pass.
+    sums = [torch.zeros_like(x).scatter_add(0, receivers, u[:, None] * senders) for u in units.T]
     matrices = torch.cat((output.weight.T, output.bias[None]))
     return torch.cat(sums, dim=1) @ matrices.reshape(len(sums) * x.shape[1], -1)
 
