@@ -106,6 +106,11 @@ def test_names_stay_text_in_paths_commands_and_cells(project, tmp_path):
     assert len(list(project.results.glob("data/*/reading.json"))) == 1
 
 
+def test_a_study_may_have_any_name(project):
+    shutil.move("s.yaml", "run #2: é.yaml")
+    assert "run #2: é: test accuracy" in project.call("fairfold", "run", "run #2: é.yaml")
+
+
 def test_a_smoke_run_has_a_folder_of_its_own(project):
     assert "these scores mean nothing" in project.run("--config", "budget=smoke")
     assert project.trainings_since({}).total() == 2

@@ -1,6 +1,7 @@
 """`fairfold run`: Snakemake on the shipped workflow, without its running commentary."""
 
 import io
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
@@ -34,7 +35,8 @@ def _snakemake(study: Path, arguments: list[str]) -> bool:
     with _stderr_on_failure_only():  # It announces the shipped profile.
         parser, args = cli.parse_args(["--snakefile", str(shipped.SNAKEFILE), *arguments])
     settings = args.config or []
-    args.config = [f"study={study}", *(word for word in settings if "=" in word)]
+    quoted = json.dumps(str(study), ensure_ascii=False)  # Snakemake reads the value as YAML.
+    args.config = [f"study={quoted}", *(word for word in settings if "=" in word)]
     args.targets = [*args.targets, *(word for word in settings if "=" not in word)]
     for target in args.targets:
         if "/" not in target and target not in _TARGETS:

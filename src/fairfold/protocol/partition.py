@@ -1,6 +1,6 @@
 """The splitting stage, and the share of test units that have a copy among the training units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,23 +30,22 @@ def partition(store: Store, labels: Json, origin: Source | Generated) -> list[Sp
     if len(truth.classes) < 2:
         raise FairfoldError(f"every label is '{truth.classes[0]}', so there is nothing to learn.")
 
-    def make() -> Bundle:
-        if isinstance(origin, Generated):
-            made = splits.generate(truth, **vars(origin))
-        else:
-            try:
-                splits.check_range(made := splits.read(path), len(truth))
-            except FairfoldError as error:
-                raise FairfoldError(f"{origin.location}: {error}") from None
-        return Bundle(meta={"folds": [split.to_json() for split in made]})
+    def stored(inputs: Json, make: Callable[[], list[Split]]) -> list[Split]:
+        recipe = Recipe(
+            "splits", {"labels": labels["digest"], **inputs}, fingerprint(splits.__name__)
+        )
+        entry = store.memo(recipe, lambda: Bundle(meta={"folds": [s.to_json() for s in make()]}))
+        return splits.parse(entry.meta["folds"])
 
     if isinstance(origin, Generated):
-        inputs = {"generated": vars(origin)}
-    else:
-        path = origin.obtain(store, check=splits.read)
-        inputs = {"file": {"content": digest_file(path)}}
-    recipe = Recipe("splits", {"labels": labels["digest"], **inputs}, fingerprint(splits.__name__))
-    return splits.parse(store.memo(recipe, make).meta["folds"])
+        return stored(vars(origin), lambda: splits.generate(truth, **vars(origin)))
+    path = origin.obtain(store, check=splits.read)
+    try:
+        folds = stored({"file": digest_file(path)}, lambda: splits.read(path))
+        splits.check_range(folds, len(truth))
+    except FairfoldError as error:
+        raise FairfoldError(f"{origin.location}: {error}") from None
+    return folds
 
 
 def copied_share(store: Store, dataset: Dataset, folds: Sequence[Split]) -> float | None:
