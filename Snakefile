@@ -1,9 +1,8 @@
-"""fairfold: nested cross-validation for learners on graphs and relational data.
-
-snakemake --cores 2 --config study=quick           one study
-snakemake trials --cores 2 --config study=quick    one of its tables, by a target below
-snakemake --cores 2                                every study in config/config.yaml
-"""
+# fairfold: nested cross-validation for learners on graphs and relational data.
+#
+# snakemake --cores 2 --config study=quick           one study
+# snakemake trials --cores 2 --config study=quick    one of its tables, by a target below
+# snakemake --cores 2                                every study in config/config.yaml
 
 from snakemake.utils import min_version
 

@@ -1,4 +1,4 @@
-"""The plan, the folders of a study's results, and what is shown around a run."""
+# The plan, the folders of a study's results, and what is shown around a run.
 
 from snakemake.logging import logger
 

@@ -1,4 +1,4 @@
-"""From a source to folds. Arrays live in the store, and the files here point to them."""
+# From a source to folds. Arrays live in the store, and the files here point to them.
 
 
 rule download:

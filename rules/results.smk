@@ -1,4 +1,4 @@
-"""Scores and tables."""
+# Scores and tables.
 
 
 rule score:

@@ -1,4 +1,4 @@
-"""Model selection and final runs. No input of these rules holds a test label."""
+# Model selection and final runs. No input of these rules holds a test label.
 
 
 rule prepare:
@@ -9,9 +9,9 @@ rule prepare:
         f"{CELL}/prepared.json",
     log:
         f"{LOGS}/{{dataset}}/{{features}}/{{model}}/prepare.log",
+    priority: plan.priority
     conda:
         ENVIRONMENT
-    priority: plan.priority
     params:
         spec=plan.spec("prepare"),
     shell:
@@ -28,9 +28,9 @@ rule select:
         f"{CELL}/selection/{{fold}}.json",
     log:
         f"{LOGS}/{{dataset}}/{{features}}/{{model}}/select-{{fold}}.log",
+    priority: plan.priority
     conda:
         ENVIRONMENT
-    priority: plan.priority
     params:
         spec=plan.spec("select"),
     shell:
@@ -48,9 +48,9 @@ rule retrain:
         f"{CELL}/final/{{fold}}.json",
     log:
         f"{LOGS}/{{dataset}}/{{features}}/{{model}}/retrain-{{fold}}.log",
+    priority: plan.priority
     conda:
         ENVIRONMENT
-    priority: plan.priority
     params:
         spec=plan.spec("retrain"),
     shell:
