@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/fairfold run demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

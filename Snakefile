@@ -15,17 +15,25 @@ configfile: workflow.source_path("config/config.yaml")
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/training.smk"
+include: "rules/subgraphs.smk"
 include: "rules/results.smk"
 
 
+FIGURES = [
+    plan.curves(f"{STUDY}/figures/{{quantity}}.png"),
+    plan.in_branch("subgraphs", f"{CELL}/subgraphs.png"),
+]
+
+
 rule all:
-    """Every table, the predictions and the splits, and the summary that is printed at the end."""
+    """Every table and figure, the predictions and the splits, and the summary that is printed at the end."""
     default_target: True
     input:
         plan.every(f"{STUDY}/summary.txt"),
         [plan.every(f"{STUDY}/tables/{table}.csv") for table in TABLE_PARTS],
         plan.every(f"{CELL}/predictions.csv"),
         plan.every(f"{VARIANT}/splits.json"),
+        FIGURES,
 
 
 rule scores:
@@ -50,3 +58,10 @@ rule datasets:
     """Sizes, repairs and train/test overlap. It fetches all the data, and trains nothing."""
     input:
         plan.every(f"{STUDY}/tables/datasets.csv"),
+        OTHERS,
+
+
+rule figures:
+    """The study's curves, and the subgraphs that its models chose."""
+    input:
+        FIGURES,

@@ -30,7 +30,7 @@ def cell_for(dataset, model):
 
 def load(variant):
     store = Store(default_root())
-    dataset, folds = load_variant(store, study().task, variant)
+    dataset, folds = load_variant(store, study(), variant)
     return dataset.load(store), folds[0].holdout()
 
 

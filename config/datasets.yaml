@@ -8,6 +8,9 @@ sites:
   errica: # Errica, Podda, Bacciu and Micheli, ICLR 2020
     url: https://raw.githubusercontent.com/diningphil/gnn-comparison/c524e97193e31195370efc2c3c344dd1d8f5c460/data_splits
     mirror: splits
+  pan: # Shirui Pan's repository of graph data sets
+    url: https://raw.githubusercontent.com/shiruipan/graph_datasets/d08e6dbf0a97049dcd8d83a92948797c2dcdf54e/Graph_Repository
+    mirror: universum
 
 published_folds: 10
 
@@ -68,9 +71,15 @@ datasets:
       degree: errica/COLLABORATIVE_DEGREE/COLLAB_splits.json
   MUTAG: # Debnath et al. 1991; Kriege and Mutzel 2012
     file: tu/MUTAG.zip
+    options:
+      node_names: [C, N, O, F, I, Cl, Br]
+      edge_names: [aromatic, single, double, triple]
     counts: {graphs: 188, classes: 2, mean_nodes: 17.93, mean_edges: 19.79}
   PTC_MR: # Helma et al. 2001; Kriege and Mutzel 2012
     file: tu/PTC_MR.zip
+    options:
+      node_names: [In, P, O, N, Na, C, Cl, S, Br, F, K, Cu, Zn, I, Ba, Sn, Pb, Ca]
+      edge_names: [triple, double, single, aromatic]
     counts: {graphs: 344, classes: 2, mean_nodes: 14.29, mean_edges: 14.69}
   AIDS: # Riesen and Bunke 2008
     file: tu/AIDS.zip
@@ -81,3 +90,61 @@ datasets:
   Cuneiform: # Kriege et al. 2018
     file: tu/Cuneiform.zip
     counts: {graphs: 267, classes: 30, mean_nodes: 21.27, mean_edges: 44.80}
+  # Anti-cancer screens from PubChem, balanced by Pan, Wu, Zhu, Long and Zhang 2015. NCI-1 is not
+  # the same sample as NCI1. The screens have many compounds in common.
+  NCI-1:
+    file: pan/NCI_balanced.zip
+    options: {member: 1-balance.sdf}
+    counts: {graphs: 3586, classes: 2, mean_nodes: 29.95, mean_edges: 32.68}
+  NCI-33:
+    file: pan/NCI_balanced.zip
+    options: {member: 33-balance.sdf}
+    counts: {graphs: 2934, classes: 2, mean_nodes: 30.17, mean_edges: 32.88}
+  NCI-41:
+    file: pan/NCI_balanced.zip
+    options: {member: 41-balance.sdf}
+    counts: {graphs: 2700, classes: 2, mean_nodes: 30.43, mean_edges: 33.16}
+  NCI-47:
+    file: pan/NCI_balanced.zip
+    options: {member: 47-balance.sdf}
+    counts: {graphs: 3470, classes: 2, mean_nodes: 30.00, mean_edges: 32.73}
+  NCI-81:
+    file: pan/NCI_balanced.zip
+    options: {member: 81-balance.sdf}
+    counts: {graphs: 4162, classes: 2, mean_nodes: 29.57, mean_edges: 32.25}
+  NCI-83:
+    file: pan/NCI_balanced.zip
+    options: {member: 83-balance.sdf}
+    counts: {graphs: 3918, classes: 2, mean_nodes: 29.51, mean_edges: 32.17}
+  NCI-109:
+    file: pan/NCI_balanced.zip
+    options: {member: 109-balance.sdf}
+    counts: {graphs: 3546, classes: 2, mean_nodes: 29.90, mean_edges: 32.63}
+  NCI-123:
+    file: pan/NCI_balanced.zip
+    options: {member: 123-balance.sdf}
+    counts: {graphs: 5430, classes: 2, mean_nodes: 28.78, mean_edges: 31.38}
+  NCI-145:
+    file: pan/NCI_balanced.zip
+    options: {member: 145-balance.sdf}
+    counts: {graphs: 3282, classes: 2, mean_nodes: 30.18, mean_edges: 32.91}
+  # Carcinogenicity in female and male mice and rats: Helma et al. 2001; Pan et al. 2017
+  PTC-FM:
+    file: pan/PTC_pn.zip
+    options: {member: PTC_pn_FM.smi}
+    counts: {graphs: 348, classes: 2}
+  PTC-FR:
+    file: pan/PTC_pn.zip
+    options: {member: PTC_pn_FR.smi}
+    counts: {graphs: 351, classes: 2}
+  PTC-MM:
+    file: pan/PTC_pn.zip
+    options: {member: PTC_pn_MM.smi}
+    counts: {graphs: 336, classes: 2}
+  PTC-MR:
+    file: pan/PTC_pn.zip
+    options: {member: PTC_pn_MR.smi}
+    counts: {graphs: 344, classes: 2}
+  DBLP: # Papers with their references and title words: Pan, Zhu, Zhang and Yu 2013
+    file: pan/DBLP_v1.zip
+    counts: {graphs: 19456, classes: 2, mean_nodes: 10.48, mean_edges: 19.65}

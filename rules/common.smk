@@ -27,6 +27,8 @@ VARIANT = f"{DATASET}/{{features}}"
 CELL = f"{STUDY}/cells/{{dataset}}/{{features}}/{{model}}"
 LOGS = f"{STUDY}/logs"
 
+OTHERS = plan.every(f"{CELL}/others.json", where=lambda cell: cell.others)
+
 
 wildcard_constraints:
     study=plan.constraint("study"),

@@ -101,3 +101,19 @@ rule describe:
     shell:
         "fairfold-job {params.spec:q} --reading {input.reading:q} --dataset {input.dataset:q} "
         "--splits {input.splits:q} --out {output:q} &> {log:q}"
+
+
+rule others:
+    """The data sets that a model's grid names, such as a universum. The output leads to no label."""
+    input:
+        stamp=plan.stamp,
+    output:
+        f"{CELL}/others.json",
+    log:
+        f"{LOGS}/{{dataset}}/{{features}}/{{model}}/others.log",
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("others"),
+    shell:
+        "fairfold-job {params.spec:q} --out {output:q} &> {log:q}"

@@ -1,4 +1,4 @@
-# Scores and tables.
+# Scores, tables and curves.
 
 
 rule score:
@@ -44,6 +44,24 @@ rule table:
         spec=plan.spec("table"),
     shell:
         "fairfold-job {params.spec:q} --parts {input.parts:q} --out {output:q} &> {log:q}"
+
+
+rule curve:
+    """The scores against one of the study's `curves`."""
+    input:
+        scores=TABLE_PARTS["scores"],
+    output:
+        out=f"{STUDY}/figures/{{quantity}}.csv",
+        figures=multiext(f"{STUDY}/figures/{{quantity}}", ".png", ".pdf"),
+    log:
+        f"{LOGS}/curve-{{quantity}}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("curve"),
+    shell:
+        "fairfold-job {params.spec:q} --scores {input.scores:q} --out {output.out:q} "
+        "--figures {output.figures:q} &> {log:q}"
 
 
 rule summary:

@@ -5,6 +5,7 @@ rule prepare:
     """Label-free work that all folds share, such as colour refinement."""
     input:
         dataset=f"{VARIANT}/dataset.json",
+        others=OTHERS,
     output:
         f"{CELL}/prepared.json",
     log:
@@ -15,13 +16,15 @@ rule prepare:
     params:
         spec=plan.spec("prepare"),
     shell:
-        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --out {output:q} &> {log:q}"
+        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --others {input.others:q} "
+        "--out {output:q} &> {log:q}"
 
 
 rule select:
     """Every grid point trains once, and the best validation score wins."""
     input:
         dataset=f"{VARIANT}/dataset.json",
+        others=OTHERS,
         fold=f"{VARIANT}/folds/{{fold}}.json",
         prepared=f"{CELL}/prepared.json",
     output:
@@ -34,14 +37,15 @@ rule select:
     params:
         spec=plan.spec("select"),
     shell:
-        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --fold {input.fold:q} "
-        "--out {output:q} &> {log:q}"
+        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --others {input.others:q} "
+        "--fold {input.fold:q} --out {output:q} &> {log:q}"
 
 
 rule retrain:
     """The winner trains again from scratch, and predicts the test items."""
     input:
         dataset=f"{VARIANT}/dataset.json",
+        others=OTHERS,
         fold=f"{VARIANT}/folds/{{fold}}.json",
         selection=f"{CELL}/selection/{{fold}}.json",
     output:
@@ -54,5 +58,5 @@ rule retrain:
     params:
         spec=plan.spec("retrain"),
     shell:
-        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --fold {input.fold:q} "
-        "--selection {input.selection:q} --out {output:q} &> {log:q}"
+        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --others {input.others:q} "
+        "--fold {input.fold:q} --selection {input.selection:q} --out {output:q} &> {log:q}"

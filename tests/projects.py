@@ -70,11 +70,10 @@ class Project:
 
     def trainings_since(self, earlier_records):
         """How many there are of each learner, as `selection` and as `final` runs."""
-        new = (r["inputs"] for a, r in self.records().items() if a not in earlier_records)
+        new = (r for address, r in self.records().items() if address not in earlier_records)
         return Counter(
             (inputs["learner"].partition(":")[2], "final" if inputs["test"] else "selection")
-            for inputs in new
-            if "seed" in inputs
+            for inputs in (record["inputs"] for record in new if record["kind"] == "trainings")
         )
 
     def computed(self):

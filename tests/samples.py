@@ -9,7 +9,10 @@ import numpy as np
 from hypothesis import strategies as st
 
 from fairfold.data.features import GraphData, node_features
-from fairfold.data.tu import read_tu
+from fairfold.data.formats import read_graphs
+from fairfold.protocol.cards import shipped_models
+
+NEURAL_MODELS = [name for name, card in shipped_models().items() if ".gnn." in card.learner]
 
 
 def tu_files(graphs, classes):
@@ -34,7 +37,7 @@ def graph_data(graphs, parts=("labels",)):
     """The graphs as a learner gets them, through the real reader."""
     with tempfile.TemporaryDirectory() as folder:
         files = tu_files(graphs, [0] * len(graphs))
-        found = read_tu(write_zip(Path(folder, "t.zip"), files)).graphs
+        found = read_graphs(write_zip(Path(folder, "t.zip"), files)).graphs
     return GraphData(found, node_features(found, parts))
 
 

@@ -18,7 +18,7 @@ class Nodes(Task):
 
     metrics = {"accuracy": accuracy}
 
-    def read(self, path, threshold):
+    def read(self, path, options):
         content = json.loads(path.read_text())
         adjacency = np.zeros((len(content["classes"]),) * 2)
         for u, v in content["links"]:
@@ -101,7 +101,7 @@ class Documents(Task):
 
     metrics = {"accuracy": accuracy}
 
-    def read(self, path, threshold):
+    def read(self, path, options):
         documents = json.loads(path.read_text())
         words = [[word for word, _ in document] for document in documents]
         tags = [[tag for _, tag in document] for document in documents]

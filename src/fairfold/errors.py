@@ -1,7 +1,7 @@
 """The one exception that is shown without a traceback, and help in wording it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class FairfoldError(Exception):
@@ -15,6 +15,18 @@ def unknown(what: str, name: object, known: Iterable[object]) -> str:
     nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
     suggestion = f" Did you mean '{folded[nearest[0]]}'?" if nearest else ""
     return f"unknown {what} '{name}'.{suggestion} Choose from: {', '.join(choices)}."
+
+
+def located(error: FairfoldError, path: str) -> FairfoldError:
+    """The fault under the path of its file or archive, which is named only once."""
+    folder, _, name = path.rpartition("/")
+    if str(error).startswith((f"{name},", f"{name}:", f"{name} ")):
+        return FairfoldError(f"{folder}/{error}" if folder else str(error))
+    return FairfoldError(f"{path}: {error}")
+
+
+def listed(items: Sequence[str], most: int = 12) -> str:
+    return ", ".join([*items[:most], "..."] if len(items) > most else items)
 
 
 def counted(number: int, noun: str) -> str:

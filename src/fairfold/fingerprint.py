@@ -21,8 +21,11 @@ Fingerprint = dict[str, str]
 """The digest of each module, and the minor version of each numeric library."""
 
 _NUMERIC_LIBRARIES = {
+    "highspy": "highspy",
     "numba": "numba",
     "numpy": "numpy",
+    "pulp": "pulp",
+    "rdkit": "rdkit",
     "scipy": "scipy",
     "sklearn": "scikit-learn",
     "torch": "torch",

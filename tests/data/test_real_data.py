@@ -51,7 +51,7 @@ TASK = GraphTask()
 
 @pytest.fixture(scope="module")
 def read(mirror):
-    return cache(lambda name: TASK.read(mirror / f"{name}.zip", None))
+    return cache(lambda name: TASK.read(mirror / f"{name}.zip", {}))
 
 
 def load(reading, features=None, vocabulary="training"):

@@ -2,14 +2,14 @@ from pathlib import Path
 
 import numpy as np
 
+from fairfold.data.formats import read_graphs
 from fairfold.data.ragged import owners_of
 from fairfold.data.synthetic import planted_motif
-from fairfold.data.tu import read_tu
 
 
 def test_the_class_is_the_motif():
     planted_motif(Path("s.zip"))
-    found = read_tu(Path("s.zip"))
+    found = read_graphs(Path("s.zip"))
     graphs, labels = found.graphs, found.graphs.node_labels[:, 0]
     marked = np.zeros(len(graphs), dtype=bool)
     for node, neighbours in enumerate(np.split(graphs.neighbours, graphs.arc_offsets[1:-1])):

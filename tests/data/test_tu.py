@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairfold.data import archive, columns, tu
-from fairfold.data.tu import read_tu
+from fairfold.data.formats import read_graphs
 from fairfold.errors import FairfoldError
 from samples import any_graphs, tu_files, write_zip
 
@@ -24,11 +24,11 @@ CLEAN = {
 
 def read(threshold=None, **changes):
     files = {role: text for role, text in (CLEAN | changes).items() if text is not None}
-    return read_tu(write_zip("t.zip", files), threshold)
+    return read_graphs(write_zip("t.zip", files), threshold=threshold)
 
 
 def content(found):
-    arrays = {name: array.tolist() for name, array in vars(found.graphs).items()}
+    arrays = {name: array.tolist() for name, array in found.graphs.to_bundle().arrays.items()}
     return arrays, found.labels.classes, found.labels.codes.tolist()
 
 
@@ -63,7 +63,7 @@ def test_any_listing_of_the_edges_gives_the_same_graphs(graphs, random):
         line for line in files["A"].splitlines() for _ in range(random.randint(ascending(line), 3))
     ]
     random.shuffle(lines)
-    found = read_tu(write_zip("t.zip", files | {"A": "\n".join(lines)})).graphs
+    found = read_graphs(write_zip("t.zip", files | {"A": "\n".join(lines)})).graphs
     assert len(found) == len(graphs)
     assert found.count_edges() == sum(graph.number_of_edges() for graph in graphs)
     for index, graph in enumerate(graphs):
@@ -98,7 +98,7 @@ def test_isolated_last_nodes_shift_no_later_graph():
 
 def test_graphs_with_no_node_one_node_or_no_edge_are_kept():
     graphs = [nx.empty_graph(size) for size in (0, 1, 0, 3, 0)]
-    found = read_tu(write_zip("t.zip", tu_files(graphs, "ababa")))
+    found = read_graphs(write_zip("t.zip", tu_files(graphs, "ababa")))
     assert np.diff(found.graphs.node_offsets).tolist() == [0, 1, 0, 3, 0]
     assert found.labels.codes.tolist() == [0, 1, 0, 1, 0]
     assert found.repairs == {"graphs without nodes kept": 3}
@@ -155,14 +155,14 @@ def test_any_layout_with_stray_files_is_read_and_nothing_is_unpacked(stem, tmp_p
     with zipfile.ZipFile(path, "a") as file:
         for stray in ("T/README.txt~", "__MACOSX/T/._T_A.txt", "T/.DS_Store", "T/._T_A.txt"):
             file.writestr(stray, b"\0\5")
-    found = read_tu(path)
+    found = read_graphs(path)
     assert [p for p in tmp_path.rglob("*") if p.is_file()] == [path]
     assert content(found) == content(read())
 
 
 def test_a_folder_equals_its_archive():
     zipfile.ZipFile(write_zip("folder.zip", CLEAN)).extractall("folder")
-    assert content(read_tu(Path("folder"))) == content(read())
+    assert content(read_graphs(Path("folder"))) == content(read())
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_a_folder_equals_its_archive():
         ({"node_attributes": "1\n2\nnan\n4\n5\n"}, "line 3: expected 1 finite number"),
         ({"node_attributes": "1\n2\n3, 3\n4\n5\n"}, "line 3: expected 1 finite number"),
         ({"node_attributes": "0,76\n1,5\n2,05\n3,1\n4,2\n"}, "line 1: '0,76' could be one number"),
-        ({"A": None}, "not in the TU format"),
+        ({"A": None}, "no file named NAME_A.txt"),
         ({"second_A": ""}, "several data sets"),
     ],
 )
@@ -210,7 +210,7 @@ def test_a_fault_in_a_later_block_has_the_right_line(monkeypatch):
     [
         (lambda _: b"", "empty"),
         (lambda _: b"<!DOCTYPE html><title>Moved</title>", "web page"),
-        (lambda _: b"1, 2\n", "not a zip"),
+        (lambda _: b"1, 2\n", "no rows of data"),
         (lambda whole: whole[: len(whole) // 2], "cut short"),
         (lambda whole: whole[:45] + bytes([whole[45] ^ 0xFF]) + whole[46:], "T_A.txt cannot be"),
     ],
@@ -219,7 +219,7 @@ def test_a_broken_archive(damage, message):
     path = write_zip("t.zip", CLEAN)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(FairfoldError, match=message):
-        read_tu(path)
+        read_graphs(path)
 
 
 @given(st.data())
@@ -229,7 +229,7 @@ def test_a_flipped_byte_is_refused_or_harmless(data):
     damaged[data.draw(st.integers(0, damaged.index(b"PK\1\2")))] ^= data.draw(st.integers(1, 255))
     path.write_bytes(damaged)
     try:
-        found = read_tu(path)
+        found = read_graphs(path)
     except FairfoldError:
         return
     assert content(found) == expected

@@ -22,7 +22,7 @@ from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.registry import load_learner
 from fairfold.tasks.graphs import GraphTask
-from samples import any_graphs, graph_data, rings_and_trees
+from samples import NEURAL_MODELS, any_graphs, graph_data, rings_and_trees
 
 PLAIN = "cpu:0"
 CLASSES = 3
@@ -47,7 +47,7 @@ CHOICES = {
     },
 }
 both_forms = pytest.mark.parametrize("device", [FAST, PLAIN])
-every_model = pytest.mark.parametrize("model", shipped_models())
+every_model = pytest.mark.parametrize("model", NEURAL_MODELS)
 
 
 @pytest.fixture(autouse=True)
@@ -213,7 +213,7 @@ def real_data(mirror):
 
     def load(name, features):
         if (name, features) not in loaded:
-            structure = task.read(mirror / "tu" / f"{name}.zip", None).structure
+            structure = task.read(mirror / "tu" / f"{name}.zip", {}).structure
             built = task.features(structure, features, "training")
             loaded[name, features] = task.load(structure, built)
         return loaded[name, features]

@@ -26,7 +26,7 @@ from fairfold.protocol.learner import Inputs
 from fairfold.protocol.registry import load_learner
 from fairfold.protocol.task import accuracy
 from fairfold.tasks.graphs import GraphTask
-from samples import graph_data, labelled, permuted, rings_and_trees
+from samples import NEURAL_MODELS, graph_data, labelled, permuted, rings_and_trees
 
 GRAPHS, CLASSES = rings_and_trees()
 EVERY = np.arange(len(GRAPHS))
@@ -54,7 +54,7 @@ class Setting:
         return self.learner.predict(model, self.inputs, units)
 
 
-@pytest.fixture(params=list(shipped_models()))
+@pytest.fixture(params=NEURAL_MODELS)
 def model(request):
     return request.param
 
@@ -78,7 +78,7 @@ def test_a_prediction_ignores_dropout_batch_mates_and_the_rest_of_the_data(model
     np.testing.assert_allclose(setting.predict(trained, EVERY + 1), together, atol=1e-5)
 
 
-@pytest.mark.parametrize("model", sorted(shipped_models().keys() - {"ecc"}))
+@pytest.mark.parametrize("model", sorted(set(NEURAL_MODELS) - {"ecc"}))
 def test_a_prediction_ignores_node_order(model):
     """ECC's coarsening starts from a vector in node order. Distinct labels spare SortPool ties."""
     rng = np.random.default_rng(0)
@@ -218,10 +218,10 @@ def test_defaults_follow_from_the_features(parts, pooling, architecture):
     assert baseline["architecture"] == architecture
 
 
-@pytest.mark.parametrize(("model", "epochs"), [("gin", 20), ("ecc", 5), ("diffpool", 10)])
+@pytest.mark.parametrize(("model", "epochs"), [("gin", 20), ("ecc", 5), ("diffpool", 25)])
 def test_models_with_normalisation_learn_imdb_from_constant_features(mirror, model, epochs):
     task, card = GraphTask(), shipped_models()[model]
-    learner, reading = load_learner(card.learner), task.read(mirror / "tu/IMDB-BINARY.zip", None)
+    learner, reading = load_learner(card.learner), task.read(mirror / "tu/IMDB-BINARY.zip", {})
     data = task.load(reading.structure, task.features(reading.structure, "constant", "training"))
     point = card.grid("small").points()[-1] | {"epochs": epochs}
     inputs = Inputs(data, learner.prepare(data, learner.needs(point)))

@@ -70,7 +70,7 @@ def archive():
 
 
 def read(site, graphs=40):
-    return Reader(STORE, TASKS["graphs"], None, {"graphs": graphs}).read(
+    return Reader(STORE, TASKS["graphs"], {}, {"graphs": graphs}).read(
         site.catalogue.source("NCI1")
     )
 

@@ -27,7 +27,7 @@ NETWORK = {"classes": ["a"] * 10 + ["b"] * 30, "links": []}
 
 def setting(learner, task="toys:Nodes", content=NETWORK, time_limit=None):
     Path("data.json").write_text(json.dumps(content))
-    structure, entry = Reader(STORE, task, None, {}).read(Source.local(Path("data.json")))
+    structure, entry = Reader(STORE, task, {}, {}).read(Source.local(Path("data.json")))
     features = build_features(STORE, task, structure.pointer, None, "training")
     dataset = Dataset(task, structure.pointer, features.pointer, "given")
     labels = stored_labels(STORE, entry.pointer)

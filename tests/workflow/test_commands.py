@@ -36,7 +36,10 @@ def test_inspect_takes_a_known_name(project, mirror):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["inspect", "page.zip"], "Error: page.zip: this is a web page, not a zip archive.\n"),
+        (
+            ["inspect", "page.zip"],
+            "Error: page.zip: this is a web page or other markup, not a data file.\n",
+        ),
         (["inspect", "none.zip"], "Error: there is no file or folder none.zip.\n"),
         (["run", "-n", "demo"], "Error: name the study first: fairfold run STUDY -n\n"),
         (["estimate", "none.yaml"], "Error: there is no study file none.yaml.\n"),

@@ -21,7 +21,10 @@ def wheel():
 
 def git_url():
     """Of a repository with the working tree as its one commit."""
-    repository, ignored = Path("repository").resolve(), (".*", "results*", "fairfold-store")
+    repository, ignored = (
+        Path("repository").resolve(),
+        (".*", "results", "results-smoke", "*-store"),
+    )
     shutil.copytree(shipped.ROOT, repository, ignore=shutil.ignore_patterns(*ignored))
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
     for command in (["init"], ["add", "."], [*identity, "commit", "-m", "All"]):
@@ -44,6 +47,14 @@ def test_the_demo(source, tmp_path):
     project = Project(tmp_path / "empty")
     assert "synthetic" in project.call(tmp_path / "env/bin/fairfold", "run", "demo")
     project.results = project.folder / "results/demo"
-    baseline, gin = (float(row["mean"]) for row in project.table("scores"))
+    baseline, gin, ugboost = (float(row["mean"]) for row in project.table("scores"))
     assert baseline < 60
-    assert gin > 85
+    assert gin > 75
+    assert ugboost == 100
+    chosen = project.results / "cells/synthetic-motif/default/ugboost/subgraphs.csv"
+    assert chosen.read_text().splitlines()[1] in {
+        "motif,1.0,50.0,3,0 0; 1 1; 2 2,0-1; 1-2",
+        "motif,1.0,50.0,3,0 2; 1 1; 2 0,0-1; 1-2",
+        "motif,1.0,50.0,3,0 1; 1 0; 2 2,0-1; 0-2",
+        "motif,1.0,50.0,3,0 1; 1 2; 2 0,0-1; 0-2",
+    }

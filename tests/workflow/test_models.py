@@ -25,11 +25,12 @@ def write_study(project, models, **more):
 
 
 def test_every_model_runs_on_data_with_empty_one_node_and_edgeless_graphs(project):
-    write_study(project, {name: {"grid": "small"} for name in shipped_models()})
+    models = [name for name, card in shipped_models().items() if card.task == "graphs"]
+    write_study(project, {name: {"grid": "small"} for name in models})
     project.run("--config", "budget=smoke")
     project.results = project.folder / "results-smoke/s"
     statuses = {row["model"]: row["status"] for row in project.table("scores")}
-    assert statuses == dict.fromkeys(shipped_models(), "ok")
+    assert statuses == dict.fromkeys(models, "ok")
 
 
 def test_an_estimate_counts_only_what_the_store_lacks(project):

@@ -22,12 +22,12 @@ def estimate_study(name: str) -> list[Json]:
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
         for number, cell in enumerate(study.cells, start=1):
-            subject = f"{cell.model} on {cell.variant.data.name}"
+            subject = f"{cell.model} on {cell.variant.name}"
             say(f"Timing {subject} ({number} of {len(study.cells)})")
             try:
                 if cell.variant != variant:
                     variant = cell.variant
-                    dataset, _ = pool.submit(load_variant, store, study.task, variant).result()
+                    dataset, _ = pool.submit(load_variant, store, study, variant).result()
                 estimate = pool.submit(estimate_cell, store, study, cell).result()
             except FairfoldError as error:
                 raise FairfoldError(f"{subject}: {error}") from None
@@ -36,7 +36,7 @@ def estimate_study(name: str) -> list[Json]:
             cost = estimate.cost
             rows.append(
                 {
-                    "dataset": cell.variant.data.name,
+                    "dataset": cell.variant.name,
                     "features": dataset.features_name,
                     "model": cell.model,
                     "trainings": estimate.trainings,

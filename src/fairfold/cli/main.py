@@ -3,16 +3,22 @@
 import json
 import sys
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fairfold.cli.estimation import estimate_study, tabulate
-from fairfold.cli.inspection import describe, read_facts
+from fairfold.cli.inspection import describe, read
 from fairfold.cli.running import run_study
+from fairfold.data.graphs import Graphs
 from fairfold.errors import FairfoldError
+from fairfold.workflow.console import say
 
-StudyName = Annotated[str, typer.Argument(help="demo, quick, fair-comparison, or a YAML file.")]
+StudyName = Annotated[str, typer.Argument(help="A shipped study, such as demo, or a YAML file.")]
+DataName = Annotated[str, typer.Argument(help="A file, archive or folder, or a known name.")]
+Member = Annotated[str | None, typer.Option(help="Which file of an archive to read.")]
+Smiles = Annotated[str | None, typer.Option(help="The column of a table that has the SMILES.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -50,15 +56,50 @@ def run(
 
 @app.command()
 def inspect(
-    data: Annotated[str, typer.Argument(help="A TU archive or folder, or a known name.")],
+    data: DataName,
     as_json: AsJson = False,
+    member: Member = None,
+    smiles: Smiles = None,
+    label: Annotated[
+        str | None, typer.Option(help="The column or SDF field that has the labels.")
+    ] = None,
     threshold: Annotated[
         float | None, typer.Option(help="Cut measured labels into two classes here.")
     ] = None,
 ) -> None:
     """Show what is read from a data set, and what was repaired."""
-    facts = read_facts(data, threshold)
+    found = read(data, {"member": member, "smiles": smiles, "label": label, "threshold": threshold})
+    facts = {**found.facts, "repairs": found.repairs}
     print(json.dumps(facts, indent=2) if as_json else describe(facts))
+
+
+@app.command()
+def mine(
+    data: DataName,
+    min_support: Annotated[int, typer.Option(min=1, help="How many graphs must hold a pattern.")],
+    max_edges: Annotated[int | None, typer.Option(min=1, help="The largest pattern.")] = None,
+    count: Annotated[bool, typer.Option("--count", help="Print only their number.")] = False,
+    edge_labels: Annotated[bool, typer.Option(help="Tell edges apart by their labels.")] = True,
+    max_patterns: Annotated[int, typer.Option(min=1, help="Fail beyond this many.")] = 5_000_000,
+    time_limit: Annotated[float, typer.Option(min=0, help="Fail after these seconds.")] = 300,
+    member: Member = None,
+    smiles: Smiles = None,
+) -> None:
+    """Print the frequent connected subgraphs of one edge or more, as gSpan text."""
+    from fairfold.cli.mining import as_text, miner_for, within_limits  # It loads numba.
+
+    # A known data set keeps its labels, by which its download is checked.
+    unlabelled = {"label": False} if Path(data).expanduser().exists() else {}
+    found = read(data, {"member": member, "smiles": smiles, **unlabelled})
+    for repair, times in found.repairs.items():
+        say(f"Note: {times:,} {repair}.")
+    miner = miner_for(Graphs.from_bundle(found.structure), min_support, max_edges, edge_labels)
+    patterns = within_limits(miner, max_patterns, time_limit)
+    if count:
+        print(sum(1 for _ in patterns))
+    else:
+        sys.stdout.writelines(as_text(miner, *numbered) for numbered in enumerate(patterns))
+        print("t # -1")
 
 
 @app.command()

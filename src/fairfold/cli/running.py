@@ -12,7 +12,7 @@ from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.study import find_study
 from fairfold.workflow.console import is_up_to_date, say
 
-_TARGETS = ("all", "scores", "folds", "trials", "datasets")
+_TARGETS = ("all", "scores", "folds", "trials", "datasets", "figures")
 
 
 def run_study(study: str, arguments: list[str]) -> int:
@@ -35,8 +35,9 @@ def _snakemake(study: Path, arguments: list[str]) -> bool:
     with _stderr_on_failure_only():  # It announces the shipped profile.
         parser, args = cli.parse_args(["--snakefile", str(shipped.SNAKEFILE), *arguments])
     settings = args.config or []
-    quoted = json.dumps(str(study), ensure_ascii=False)  # Snakemake reads the value as YAML.
-    args.config = [f"study={quoted}", *(word for word in settings if "=" in word)]
+    # Snakemake reads a value as YAML once it has stripped its quotes. Those in a list survive.
+    quoted = json.dumps([str(study)], ensure_ascii=False)
+    args.config = [f"studies={quoted}", *(word for word in settings if "=" in word)]
     args.targets = [*args.targets, *(word for word in settings if "=" not in word)]
     for target in args.targets:
         if "/" not in target and target not in _TARGETS:

@@ -1,61 +1,80 @@
-"""The files of a zip archive or a folder. Members are streamed, so nothing is ever unpacked."""
+"""The files at a path: a folder, a zip archive or one file, each of which may be gzipped.
+
+Members are streamed, so nothing is ever unpacked. Only content counts, and never a file's suffix.
+"""
 
 import codecs
+import gzip
 import io
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, cast
 
-from fairfold.errors import FairfoldError
+from fairfold.errors import FairfoldError, listed, unknown
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 
-# What zipfile raises for a damaged, encrypted or strangely compressed archive.
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+# What zipfile and gzip raise for a damaged, encrypted or strangely compressed archive.
+_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+_GZIP = b"\x1f\x8b"
+_NOTES = ("readme", "license", "licence", "copying", "citation")
 
 
 @dataclass(frozen=True)
 class Member:
     path: PurePosixPath
     size: int
+    """Before any gunzipping."""
     _open: Callable[[], IO[bytes]]
 
     def __str__(self) -> str:
         return self.path.name
 
     @contextmanager
-    def text(self) -> Iterator[IO[str]]:
-        """The member as text, whatever its line ends, in UTF-8 or UTF-16."""
+    def binary(self) -> Iterator[IO[bytes]]:
+        """The content, gunzipped if need be."""
         try:
             with self._open() as raw:
-                wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+                packed = raw.read(2) == _GZIP
             with self._open() as raw:
-                yield io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig", "fairfold-cp1252")
-        except (*_ZIP_FAULTS, OSError) as error:
+                yield cast(IO[bytes], _BoundedGzip(fileobj=raw)) if packed else raw
+        except (*_FAULTS, OSError) as error:
             raise FairfoldError(f"{self} cannot be read ({error}). Get a fresh copy.") from None
+
+    def start(self, size: int) -> bytes:
+        with self.binary() as raw:
+            return raw.read(size)
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """The member as text, whatever its line ends, in UTF-8, UTF-16 or Windows-1252."""
+        wide = self.start(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        with self.binary() as raw:
+            yield io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig", "fairfold-cp1252")
 
 
 @contextmanager
 def members(path: Path) -> Iterator[list[Member]]:
-    """The files in `path`, without hidden ones and the litter of macOS."""
+    """The files at `path`, without hidden ones and the litter of macOS. A workbook is one file."""
     if path.is_dir():
-        yield _visible(
-            Member(PurePosixPath(file.relative_to(path)), file.stat().st_size, partial(_read, file))
-            for file in sorted(path.rglob("*"))
-            if file.is_file()
-        )
+        files = (file for file in sorted(path.rglob("*")) if file.is_file())
+        yield _visible(_on_disk(file, file.relative_to(path)) for file in files)
+        return
+    itself = _on_disk(path, Path(path.name))
+    if not _is_zip(path):
+        yield [itself]
         return
     try:
         archive = zipfile.ZipFile(path)
-    except (*_ZIP_FAULTS, UnicodeDecodeError):
-        raise FairfoldError(_why_not_a_zip(path)) from None
+    except (*_FAULTS, UnicodeDecodeError):
+        raise FairfoldError("the zip archive is cut short or damaged. Get a fresh copy.") from None
     with archive:
-        yield _visible(
+        inside = _visible(
             Member(
                 PurePosixPath(info.filename.replace("\\", "/")),
                 info.file_size,
@@ -64,9 +83,27 @@ def members(path: Path) -> Iterator[list[Member]]:
             for info in archive.infolist()
             if not info.is_dir()
         )
+        yield [itself] if "xl/workbook.xml" in archive.namelist() else inside
 
 
-def check_size(wanted: list[Member]) -> None:
+def choose(found: Sequence[Member], name: str | None) -> Member:
+    """The member called `name`, with or without its folders and suffixes, or else the only one."""
+    data = [m for m in found if not m.path.name.casefold().startswith(_NOTES)] or found
+    if not data:
+        raise FairfoldError("it holds no file.")
+    chosen = [
+        m for m in data if name in (None, str(m.path), m.path.name, m.path.name.partition(".")[0])
+    ]
+    if not chosen:
+        raise FairfoldError(unknown("member", name, map(str, data)))
+    if len(chosen) > 1:
+        names = listed([str(m if name is None else m.path) for m in chosen])
+        raise FairfoldError(f"it holds several files ({names}). Choose one as the `member`.")
+    check_size(chosen)
+    return chosen[0]
+
+
+def check_size(wanted: Sequence[Member]) -> None:
     """Refuse by the declared sizes, which zipfile never reads beyond."""
     if (size := sum(member.size for member in wanted)) > MAX_UNPACKED_BYTES:
         raise FairfoldError(
@@ -75,24 +112,32 @@ def check_size(wanted: list[Member]) -> None:
         )
 
 
-def _read(file: Path) -> IO[bytes]:
-    return file.open("rb")
+class _BoundedGzip(gzip.GzipFile):
+    """A gzip file declares no size that can be trusted, so it is measured as text is read."""
+
+    def read1(self, size: int = -1) -> bytes:
+        if self.tell() > MAX_UNPACKED_BYTES:
+            raise FairfoldError(f"it unpacks to over {MAX_UNPACKED_BYTES / 2**30:g} GiB.")
+        return super().read1(size)
+
+
+def _on_disk(file: Path, name: Path) -> Member:
+    return Member(PurePosixPath(name), file.stat().st_size, lambda: file.open("rb"))
 
 
 def _visible(found: Iterator[Member]) -> list[Member]:
     return [m for m in found if not m.path.name.startswith(".") and "__MACOSX" not in m.path.parts]
 
 
-def _why_not_a_zip(path: Path) -> str:
+def _is_zip(path: Path) -> bool:
+    """It refuses what a failed download leaves behind."""
     with path.open("rb") as file:
         start = file.read(512).lstrip()
     if not start:
-        return "the file is empty."
-    if start.startswith(b"PK"):
-        return "the zip archive is cut short or damaged. Get a fresh copy."
+        raise FairfoldError("the file is empty.")
     if start.startswith(b"<"):
-        return "this is a web page, not a zip archive."
-    return "this is not a zip archive. Give a zip archive or a folder of TU files."
+        raise FairfoldError("this is a web page or other markup, not a data file.")
+    return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:

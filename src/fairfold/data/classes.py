@@ -1,17 +1,22 @@
-"""From a column of label cells to classes, refusing what is not a class."""
+"""Finding the column of labels, and turning its cells into classes, or refusing to."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import median
 
+import numpy as np
+
 from fairfold.data.labels import Labels, as_number
-from fairfold.errors import FairfoldError
+from fairfold.data.ragged import offsets_of
+from fairfold.data.tables import Table, folded
+from fairfold.errors import FairfoldError, unknown
 
 Place = Callable[[int | None], str]
 """Names the line of a cell's row, or for None the whole file."""
 
 _MISSING = ("", "nan")
 _MISSING_AMONG_NUMBERS = ("na", "n/a", "?", "-", "null", "none", "inf", "-inf")
+_LABEL_HEADINGS = ("label", "class", "target", "y")
 
 
 def classify(cells: Sequence[str], threshold: float | None, place: Place) -> Labels:
@@ -23,9 +28,8 @@ def classify(cells: Sequence[str], threshold: float | None, place: Place) -> Lab
     numbers = {cell: number for cell in set(cells) if (number := as_number(cell)) is not None}
     values = [numbers[cell] for cell in cells if cell in numbers]
     mostly_numbers = 2 * len(values) > len(cells)
-    for row, cell in enumerate(cells):
-        marker = cell.casefold() in _MISSING_AMONG_NUMBERS or cell.startswith("#")
-        if cell.casefold() in _MISSING or (marker and mostly_numbers):
+    for row, (cell, missing) in enumerate(zip(cells, _missing(cells), strict=True)):
+        if missing:
             raise FairfoldError(f"{place(row)}: the label is missing ({cell!r}). Each needs one.")
         if threshold is not None and cell not in numbers:
             raise FairfoldError(f"{place(row)}: `threshold` needs numbers, but this is {cell!r}.")
@@ -50,6 +54,69 @@ def classify(cells: Sequence[str], threshold: float | None, place: Place) -> Lab
         spelling = {numbers[cell]: cell for cell in longest_first}
         cells = [spelling[numbers[cell]] for cell in cells]
     return Labels.of([[cell] for cell in cells])
+
+
+def classify_some(cells: Sequence[str], threshold: float | None, place: Place) -> Labels:
+    """As `classify`, but a unit whose label is missing has no target."""
+    present = ~np.array(_missing(cells), dtype=bool)
+    rows = np.flatnonzero(present).tolist()
+    labels = classify(
+        [cells[row] for row in rows], threshold, lambda n: place(None if n is None else rows[n])
+    )
+    return Labels(labels.classes, labels.codes, offsets_of(present))
+
+
+def keep_classes(labels: Labels, wanted: Sequence[str | float]) -> Labels:
+    """The units of any other class lose their targets."""
+    code = {as_number(name): code for code, name in enumerate(labels.classes)}
+    kept = []
+    for name in map(str, wanted):
+        if name in labels.classes:
+            kept.append(labels.classes.index(name))
+        elif (number := as_number(name)) is not None and number in code:
+            kept.append(code[number])
+        else:
+            raise FairfoldError(unknown("class", name, labels.classes))
+    stays = np.isin(labels.codes, kept)
+    return Labels(labels.classes, labels.codes[stays], offsets_of(stays)[labels.offsets]).compact()
+
+
+def label_column(
+    table: Table, wanted: str | int | bool | None, measured: bool, besides: int | None = None
+) -> int | None:
+    """The `wanted` column, none for False, or else the only one that could hold the labels."""
+    if wanted is not None:
+        return None if wanted is False else table.find(wanted)
+    columns = [column for column in range(table.width) if column != besides]
+    found = [column for column in columns if folded(table.name(column)) in _LABEL_HEADINGS]
+    found = found or [c for c in columns if _could_be_labels(table.column(c), measured)]
+    if len(found) > 1:
+        names = ", ".join(f"'{table.name(column)}'" for column in found)
+        raise FairfoldError(
+            f"{table.source}: the labels could be in any of the columns {names}. "
+            "Choose one as the `label`."
+        )
+    return found[0] if found else None
+
+
+def _could_be_labels(column: Sequence[str], measured: bool) -> bool:
+    """Classes or measurements, and neither ids, names nor a constant."""
+    cells = [cell for cell, missing in zip(column, _missing(column), strict=True) if not missing]
+    values = [value for value in map(as_number, cells) if value is not None]
+    distinct, numeric = len(set(cells)), 2 * len(values) > len(cells)
+    repeats = distinct <= max(2, len(cells) / 2)
+    fractional = numeric and not all(value.is_integer() for value in values)
+    return distinct > 1 and (numeric or not measured) and (repeats or fractional)
+
+
+def _missing(cells: Sequence[str]) -> list[bool]:
+    """`NA` and the like can be classes, except among numbers."""
+    counts = Counter(filter(None, cells))
+    markers = {c for c in counts if c.casefold() in _MISSING_AMONG_NUMBERS or c.startswith("#")}
+    numbers = sum(count for cell, count in counts.items() if as_number(cell) is not None)
+    if 2 * numbers <= sum(count for cell, count in counts.items() if cell not in markers):
+        markers = set()
+    return [cell.casefold() in _MISSING or cell in markers for cell in cells]
 
 
 def _signs(labels: Sequence[object]) -> int:

@@ -46,10 +46,13 @@ class GraphData:
 
     graphs: Graphs
     features: NodeFeatures
+    spare: Sequence[int] = ()
+    """The graphs of the classes that the study leaves out. They are in no fold."""
 
     def take(self, units: Array) -> "GraphData":
         rows = self.features.rows[positions_of(self.graphs.node_offsets, units)]
-        return GraphData(self.graphs.take(units), replace(self.features, rows=rows))
+        spare = np.flatnonzero(np.isin(units, self.spare)).tolist()
+        return GraphData(self.graphs.take(units), replace(self.features, rows=rows), spare)
 
     def rows_in(self, units: Array) -> Array:
         """The distinct rows of the feature table that the graphs `units` have."""
@@ -119,12 +122,12 @@ def _blocks(graphs: Graphs, part: str, full_range: bool) -> Iterator[_Block]:
             yield _Block([f"attribute {i + 1}" for i in range(width)], graphs.node_attributes)
         case "labels" if graphs.node_labels.shape[1]:
             for i, labels in enumerate(graphs.node_labels.T):
-                yield _one_hot(f"label {i + 1}", labels, full_range)
+                yield _one_hot(f"label {i + 1}", labels, graphs.node_names, full_range)
         case _:
             raise FairfoldError(f"the graphs have no node {part}. Choose other `features`.")
 
 
-def _one_hot(name: str, labels: Array, full_range: bool) -> _Block:
+def _one_hot(name: str, labels: Array, names: Sequence[str], full_range: bool) -> _Block:
     values = np.unique(labels)
     least, greatest = int(values[0]), int(values[-1])
     if (width := greatest - least + 1 if full_range else len(values)) > MAX_COLUMNS:
@@ -134,4 +137,5 @@ def _one_hot(name: str, labels: Array, full_range: bool) -> _Block:
     if full_range:
         values = np.arange(least, greatest + 1)
     positions = np.searchsorted(values, labels)[:, None]
-    return _Block([f"{name} = {value}" for value in values], positions, one_hot=True)
+    columns = [f"{name} = {names[value] if names else value}" for value in values]
+    return _Block(columns, positions, one_hot=True)

@@ -5,8 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from fairfold.bundle import Array, Bundle
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.ragged import offsets_of, owners_of, positions_of
+
+_NAMES = ("node_names", "edge_names")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,9 @@ class Graphs:
     node_attributes: Array
     edge_labels: Array
     edge_attributes: Array
+    node_names: tuple[str, ...] = ()
+    edge_names: tuple[str, ...] = ()
+    """Where labels are text: there is then one column of them, with positions in these names."""
 
     def __len__(self) -> int:
         return len(self.node_offsets) - 1
@@ -57,11 +62,15 @@ class Graphs:
             self.node_attributes[nodes],
             self.edge_labels[arcs],
             self.edge_attributes[arcs],
+            self.node_names,
+            self.edge_names,
         )
 
     def to_bundle(self) -> Bundle:
-        return Bundle(vars(self))
+        arrays = dict(vars(self))
+        return Bundle(arrays, {key: arrays.pop(key) for key in _NAMES})
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
-        return cls(**bundle.arrays)
+        fields: Json = {**bundle.arrays, **{key: tuple(bundle.meta[key]) for key in _NAMES}}
+        return cls(**fields)

@@ -29,7 +29,7 @@ class Labels:
     @classmethod
     def of(cls, units: Sequence[Sequence[str]]) -> Self:
         """From the class names of each unit's targets."""
-        classes = tuple(sorted({name for unit in units for name in unit}, key=_natural_order))
+        classes = tuple(sorted({name for unit in units for name in unit}, key=natural_order))
         code = {name: position for position, name in enumerate(classes)}
         codes = np.array([code[name] for unit in units for name in unit], dtype=np.int64)
         return cls(classes, codes, offsets_of(np.array([len(unit) for unit in units])))
@@ -73,6 +73,6 @@ def as_number(cell: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _natural_order(name: str) -> tuple[float, str]:
+def natural_order(name: str) -> tuple[float, str]:
     number = as_number(name)
     return (math.inf if number is None else number, name)

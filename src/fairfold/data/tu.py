@@ -1,8 +1,7 @@
 """The TU format (Morris et al., TUDataset, 2020): `NAME_A.txt` and its sister files."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -10,14 +9,12 @@ from fairfold.bundle import Array
 from fairfold.data import archive
 from fairfold.data.archive import Member
 from fairfold.data.classes import classify
+from fairfold.data.collection import MAX_NODES, Collection
 from fairfold.data.columns import fail_at, place, read_names, read_numbers
 from fairfold.data.edges import undirected
 from fairfold.data.graphs import Graphs
-from fairfold.data.labels import Labels
 from fairfold.data.ragged import offsets_of
-from fairfold.errors import FairfoldError, counted
-
-MAX_NODES = 100_000_000
+from fairfold.errors import FairfoldError, counted, unknown
 
 _ROLES = (
     "A",
@@ -31,28 +28,26 @@ _ROLES = (
 )
 
 
-@dataclass(frozen=True)
-class Collection:
-    graphs: Graphs
-    labels: Labels
-    repairs: dict[str, int]
-    """How often each kind of repair was made."""
+def holds_tu(members: Sequence[Member]) -> bool:
+    endings = ("_a.txt", "_graph_indicator.txt")
+    return len(members) > 1 and any(str(m).casefold().endswith(endings) for m in members)
 
 
-def read_tu(path: Path, threshold: float | None = None) -> Collection:
-    """Read a zip archive or a folder. Every graph is kept, in the order of the files."""
-    with archive.members(path) as members:
-        files = _by_role(members, measured=threshold is not None)
-        cells = _read_label_cells(files["graph_labels"])
-        owners = _read_owners(files["graph_indicator"], len(cells))
-        # A header would shift every label by one, and pass for a last graph without nodes.
-        if owners.max() + 1 < len(cells) and cells.count(cells[0]) == 1:
-            cause = f"{cells[0]!r} looks like a header, since there are more labels than graphs."
-            fail_at(files["graph_labels"], 0, cause)
-        labels = classify(cells, threshold, partial(place, files["graph_labels"]))
-        pairs = _read_pairs(files["A"], owners)
-        node_labels, node_attributes = _read_annotations(files, "node", "graph_indicator", owners)
-        edge_labels, edge_attributes = _read_annotations(files, "edge", "A", pairs)
+def read_members(
+    members: Sequence[Member], threshold: float | None, name: str | None
+) -> Collection:
+    """Every graph is kept, in the order of the files. `name` chooses among several data sets."""
+    files = _by_role(members, name, measured=threshold is not None)
+    cells = _read_label_cells(files["graph_labels"])
+    owners = _read_owners(files["graph_indicator"], len(cells))
+    # A header would shift every label by one, and pass for a last graph without nodes.
+    if owners.max() + 1 < len(cells) and cells.count(cells[0]) == 1:
+        cause = f"{cells[0]!r} looks like a header, since there are more labels than graphs."
+        fail_at(files["graph_labels"], 0, cause)
+    labels = classify(cells, threshold, partial(place, files["graph_labels"]))
+    pairs = _read_pairs(files["A"], owners)
+    node_labels, node_attributes = _read_annotations(files, "node", "graph_indicator", owners)
+    edge_labels, edge_attributes = _read_annotations(files, "edge", "A", pairs)
 
     order = np.argsort(owners, kind="stable")
     if moved := int(np.count_nonzero(order != np.arange(len(order)))):
@@ -80,14 +75,19 @@ def read_tu(path: Path, threshold: float | None = None) -> Collection:
     return Collection(graphs, labels, {repair: n for repair, n in repairs.items() if n})
 
 
-def _by_role(members: list[Member], measured: bool) -> dict[str, Member]:
+def _by_role(members: Sequence[Member], name: str | None, measured: bool) -> dict[str, Member]:
     by_path = {str(member.path).casefold(): member for member in members}
-    stems = [str(m.path)[: -len("A.txt")] for name, m in by_path.items() if name.endswith("_a.txt")]
+    stems = [str(m.path)[: -len("A.txt")] for key, m in by_path.items() if key.endswith("_a.txt")]
     if not stems:
-        raise FairfoldError("it holds no file named NAME_A.txt, so it is not in the TU format.")
+        raise FairfoldError("it holds no file named NAME_A.txt, which lists the edges.")
+    names = [stem.removesuffix("_") for stem in stems]
+    stems = [f"{path}_" for path in names if name in (None, path, path.rpartition("/")[2])]
+    if not stems:
+        raise FairfoldError(unknown("member", name, names))
     if len(stems) > 1:
-        names = ", ".join(stem.removesuffix("_") for stem in stems)
-        raise FairfoldError(f"it holds several data sets ({names}). Give one of them.")
+        raise FairfoldError(
+            f"it holds several data sets ({', '.join(names)}). Choose one as the `member`."
+        )
     paths = {role: f"{stems[0]}{role}.txt".casefold() for role in _ROLES}
     files = {role: by_path[path] for role, path in paths.items() if path in by_path}
     measurements = files.pop("graph_attributes", None)

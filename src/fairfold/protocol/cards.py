@@ -25,8 +25,10 @@ class ModelCard(Section):
     learner: str
     task: str | None = None
     parameters: dict[str, str | list[str]] | None = None
-    """Each one's kind, as in `count` or `count or auto`, or its choices.
-    Without them any name and value pass."""
+    """Each one's kind, as in `count` or `count or auto`, or its choices. The kind `data` names a
+    data set. Without them any name and value pass."""
+    branches: list[str] = []
+    """The rule branches that its cells pass through."""
     grids: dict[str, dict[str, Any]] = {"default": {}}
     """The first is the default, and the others state only how they differ from it."""
     smoke: dict[str, Any] = {}
@@ -62,6 +64,13 @@ class ModelCard(Section):
                 raise ValueError(unknown("key", name, [*also, *self.parameters]))
         return names
 
+    def data_keywords(self) -> dict[str, list[str]]:
+        """The parameters that name data sets, each with the words that it takes instead."""
+        kinds = {
+            n: k.split(" or ") for n, k in (self.parameters or {}).items() if isinstance(k, str)
+        }
+        return {name: words for name, (kind, *words) in kinds.items() if kind == "data"}
+
     def _checked(self, name: str, value: Any) -> Any:
         """The value in one spelling, so that `0` and `0.0` share a key."""
         if self.parameters is None:
@@ -80,6 +89,10 @@ class ModelCard(Section):
                 raise ValueError(f"`{name}` must be true or false, not {value!r}.")
             return value
         kind, _, word = kind.partition(" or ")
+        if kind in ("data", "text"):
+            if not isinstance(value, str) or not value:
+                raise ValueError(f"`{name}` must be a name, not {value!r}.")
+            return value
         if word and value == word:
             return value
         convert, allows, expected = _NUMBERS[kind]

@@ -20,21 +20,26 @@ class Known(Section):
     file: str | None = None
     """`site/path`."""
     generator: str | None = None
+    options: Json = {}
+    """How to read it, as a study would say."""
     counts: dict[str, float] = {}
     features: str | None = None
     """The customary ones, where they are not all that the data has."""
     splits: str | dict[str, str] | None = None
     """The published split file as `site/path`, or one for each choice of features."""
 
-    def published_counts(self, threshold: float | None) -> dict[str, float]:
-        """Those that a reading must match. A threshold changes the classes."""
-        return {k: v for k, v in self.counts.items() if threshold is None or k != "classes"}
+    def published_counts(self, own_options: Json) -> dict[str, float]:
+        """Those that a reading must match. The user's own options can change the classes."""
+        return {k: v for k, v in self.counts.items() if not own_options or k != "classes"}
 
 
 class Catalogue(Section):
     sites: dict[str, Site]
     published_folds: int
     datasets: dict[str, Known]
+
+    def of_task(self, task: str) -> dict[str, Known]:
+        return {name: known for name, known in self.datasets.items() if known.task == task}
 
     def source(self, name: str) -> Source:
         known = self.datasets[name]

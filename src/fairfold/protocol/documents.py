@@ -113,6 +113,15 @@ _Loader.add_implicit_resolver(
 )
 
 
+def checked(value: Any, annotation: Any) -> Any:
+    """`value`, if it has the type `annotation`."""
+    config = pydantic.ConfigDict(strict=True, allow_inf_nan=False)
+    try:
+        return pydantic.TypeAdapter(annotation, config=config).validate_python(value)
+    except pydantic.ValidationError as error:
+        raise ValueError(f"{error.errors()[0]['msg'].lower()}; found {value!r:.60}.") from None
+
+
 def _decode(raw: bytes) -> str:
     try:
         return raw.decode("utf-8-sig")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fairfold.memory import peak_memory
 from fairfold.protocol.catalogue import catalogue
+from fairfold.protocol.cells import Cell, Study, Variant
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.ingest import (
     Dataset,
@@ -13,10 +14,9 @@ from fairfold.protocol.ingest import (
     stored_labels,
 )
 from fairfold.protocol.learner import Cost, Point
-from fairfold.protocol.partition import partition
+from fairfold.protocol.partition import partition, thin
 from fairfold.protocol.registry import load_task
 from fairfold.protocol.select import select
-from fairfold.protocol.study import Cell, Study, Variant
 from fairfold.protocol.trainer import Trainer
 from fairfold.store.entries import Store
 from fairfold.store.keys import digest
@@ -30,23 +30,33 @@ class Estimate:
     """Of them all, with the memory of one job. None if the learner cannot tell."""
 
 
-def load_variant(store: Store, task: str, variant: Variant) -> tuple[Dataset, list[OuterFold]]:
+def load_variant(store: Store, study: Study, variant: Variant) -> tuple[Dataset, list[OuterFold]]:
     """The data stages in this process. They make the same entries as the workflow's jobs."""
-    data = variant.data
-    structure, labels = Reader(store, task, data.threshold, data.published).read(data.source)
+    task, data = study.task, variant.data
+    structure, labels = Reader(store, task, data.options, data.published).read(data.source)
     customary = customary_features(labels.meta["facts"], catalogue().customary_features())
     name = variant.features or customary
     features = build_features(store, task, structure.pointer, name, variant.vocabulary)
     truth = stored_labels(store, labels.pointer)
     splits = partition(store, labels.pointer, variant.splits)[: variant.folds]
+    splits = thin(store, labels.pointer, splits, variant.labelled, study.protocol.seed)
     folds = [OuterFold.cut(index, split, truth) for index, split in enumerate(splits)]
     return Dataset(task, structure.pointer, features.pointer, features.meta["name"]), folds
 
 
 def estimate_cell(store: Store, study: Study, cell: Cell) -> Estimate:
     """Call it in a process of its own, since the memory is that of the process."""
-    dataset, folds = load_variant(store, study.task, cell.variant)
-    trainer = Trainer(store, dataset, cell.learner, study.protocol.time_limit, study.device)
+    dataset, folds = load_variant(store, study, cell.variant)
+    others = {
+        parameter: {
+            name: Reader(store, study.task, data.options, data.published).without_labels(
+                data.source
+            )
+            for name, data in named.items()
+        }
+        for parameter, named in cell.others.items()
+    }
+    trainer = Trainer(store, dataset, cell.learner, study.protocol.time_limit, study.device, others)
     protocol, points = study.protocol, cell.grid.points()
     metric = next(iter(load_task(study.task).metrics.values()))
 

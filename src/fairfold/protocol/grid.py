@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from fairfold.bundle import Json
 from fairfold.store.keys import digest
@@ -23,6 +24,11 @@ class Grid:
             {name: value for setting in settings for name, value in setting.items()}
             for settings in itertools.product(*self.axes)
         ]
+
+    def values(self, parameter: str) -> list[Any]:
+        """The distinct ones that it takes."""
+        found = (s[parameter] for axis in self.axes for s in axis if parameter in s)
+        return list({digest(value): value for value in found}.values())
 
     def __len__(self) -> int:
         return math.prod(map(len, self.axes))

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairfold.bundle import Bundle, Json
 from fairfold.data.labels import Labels
-from fairfold.errors import FairfoldError
+from fairfold.errors import FairfoldError, located
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol.registry import load_task
 from fairfold.protocol.sources import Source, digest_path
@@ -39,7 +39,7 @@ class Reader:
 
     store: Store
     task: str
-    threshold: float | None
+    options: Json
     published: Mapping[str, float]
     """Counts that the data must have. Archives get repacked, so a checksum would not last."""
 
@@ -52,10 +52,16 @@ class Reader:
         try:
             return self._read(path)
         except FairfoldError as error:
-            raise FairfoldError(f"{source.location}: {error}") from None
+            raise located(error, source.location) from None
+
+    def without_labels(self, source: Source) -> Dataset:
+        """With its default features."""
+        structure = self.read(source)[0].pointer
+        features = build_features(self.store, self.task, structure, None, "training")
+        return Dataset(self.task, structure, features.pointer, features.meta["name"])
 
     def _read(self, path: Path) -> tuple[Entry, Entry]:
-        inputs = {"task": self.task, "content": digest_path(path), "threshold": self.threshold}
+        inputs = {"task": self.task, "content": digest_path(path), "options": self.options}
         code = fingerprint(self.task)
         recipes = Recipe("structures", inputs, code), Recipe("labels", inputs, code)
         structure, labels = map(self.store.get, recipes)
@@ -63,7 +69,7 @@ class Reader:
             self._check(labels.meta["facts"])
             return structure, labels
         self.store.explain_miss(recipes[0])
-        reading = load_task(self.task).read(path, self.threshold)
+        reading = load_task(self.task).read(path, self.options)
         self._check(reading.facts)
         bundle = reading.labels.to_bundle()
         meta = {**bundle.meta, "facts": reading.facts, "repairs": reading.repairs}

@@ -1,12 +1,12 @@
 """All that the protocol knows about a learner.
 
 A simple learner overrides `fit` and `predict`. The other methods let it share work between folds
-(`prepare`) and between grid points (`group`, `fit_group`), and keep its models (`save`, `load`).
-No method is ever given a test label.
+(`prepare`) and between grid points (`steps`, `group`, `fit_group`), and keep its models (`save`,
+`load`). No method is ever given a test label.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -27,6 +27,10 @@ class Inputs(Generic[Data]):
     data: Data
     prepared: Bundle
     device: str = "cpu"
+    steps: Mapping[str, Bundle] = field(default_factory=dict)
+    """What the `steps` made of this fold, by name. `predict` must do without them."""
+    others: Mapping[str, Data] = field(default_factory=dict)
+    """The data sets that parameters name, without their labels, under the parameters' values."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,16 @@ class Fit(Generic[Model]):
     """Its `meta` (say `epochs`) goes into the tables. Its arrays (say curves) are stored."""
 
 
+class Step(NamedTuple):
+    """Work on one fold, stored for all the points and learners that ask for the same."""
+
+    name: str
+    build: Callable[..., Bundle]
+    """A module's function of `(inputs, fold, **settings)`. The inputs hold the earlier steps,
+    but nothing `prepared`."""
+    settings: Point
+
+
 class Cost(NamedTuple):
     least: float
     most: float
@@ -81,8 +95,12 @@ class Learner(ABC, Generic[Data, Model]):
         """Label-free work that every fold can use. It is stored."""
         return Bundle()
 
+    def steps(self, point: Point, seed: int) -> Sequence[Step]:
+        """What to do on a fold before fitting, in order. A random step has a seed as a setting."""
+        return ()
+
     def group(self, points: Sequence[Point]) -> Iterable[Sequence[Point]]:
-        """Partition points with equal needs into sets that share work in `fit_group`.
+        """Partition points with equal needs and steps into sets that share work in `fit_group`.
 
         A point's result must not depend on the others of its set: the store supplies what it
         holds, and only the rest come here.

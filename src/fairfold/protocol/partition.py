@@ -27,6 +27,8 @@ class Generated:
 def partition(store: Store, labels: Json, origin: Source | Generated) -> list[Split]:
     """The splits for the stored `labels`."""
     truth = stored_labels(store, labels)
+    if not truth.classes:
+        raise FairfoldError("no class labels were found. In a table, name the column as `label`.")
     if len(truth.classes) < 2:
         raise FairfoldError(f"every label is '{truth.classes[0]}', so there is nothing to learn.")
 
@@ -46,6 +48,16 @@ def partition(store: Store, labels: Json, origin: Source | Generated) -> list[Sp
     except FairfoldError as error:
         raise FairfoldError(f"{origin.location}: {error}") from None
     return folds
+
+
+def thin(
+    store: Store, labels: Json, folds: Sequence[Split], size: int | None, seed: int
+) -> list[Split]:
+    """The folds with `size` labelled units each to learn from, or with all of them for None."""
+    if size is None:
+        return list(folds)
+    truth = stored_labels(store, labels)
+    return [splits.thinned(fold, truth, size, seed + n) for n, fold in enumerate(folds)]
 
 
 def copied_share(store: Store, dataset: Dataset, folds: Sequence[Split]) -> float | None:

@@ -19,7 +19,7 @@ def _seconds(value: Any) -> Any:
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int) else value
 
 
 def _as_mapping(value: Any) -> Any:
@@ -39,11 +39,17 @@ class ModelSection(Section):
 
 
 class DatasetSection(Section):
+    """Any other key is one of the task's options for reading."""
+
+    model_config = ConfigDict(extra="allow")
+
     path: str | None = None
     features: Annotated[list[str] | None, BeforeValidator(_as_list), Field(min_length=1)] = None
     vocabulary: Literal["training", "range"] = "training"
-    threshold: float | None = None
     splits: str = "generated"
+    labelled: Annotated[
+        list[Annotated[int, Field(ge=4)]] | None, BeforeValidator(_as_list), Field(min_length=1)
+    ] = None
     models: dict[str, ModelSection] = {}
 
 
@@ -68,4 +74,5 @@ class StudyFile(Section):
     ]
     models: Annotated[dict[str, ModelSection], BeforeValidator(_as_mapping), Field(min_length=1)]
     protocol: Protocol = Protocol()
+    curves: Annotated[list[str], BeforeValidator(_as_list)] = []
     device: Literal["cpu", "cuda"] = "cpu"

@@ -53,6 +53,26 @@ def holdout(strata: Array, fraction: float, rng: np.random.Generator) -> tuple[A
     return np.setdiff1d(np.arange(size), held), held
 
 
+def thinned(split: Split, labels: Labels, size: int, seed: int) -> Split:
+    """With only `size` training and validation units, in their old proportion, and the same test.
+
+    Each part is stratified, and holds the units that it would have for any smaller size.
+    """
+    known = len(split.train) + len(split.validation)
+    if size > known:
+        raise FairfoldError(f"`labelled` is {size:,}, but a fold has only {known:,} to learn from.")
+    held = min(max(round(size * len(split.validation) / known), 1), size - 1)
+    rng, all_strata = np.random.default_rng(seed), labels.strata()
+
+    def sample(units: Array, count: int) -> Array:
+        units = units[_shuffled_within(all_strata[units], rng)]
+        _, starts, sizes = np.unique(all_strata[units], return_index=True, return_counts=True)
+        through_stratum = (np.arange(len(units)) - starts.repeat(sizes)) / sizes.repeat(sizes)
+        return np.sort(units[np.argsort(through_stratum, kind="stable")[:count]])
+
+    return Split(sample(split.train, size - held), sample(split.validation, held), split.test)
+
+
 def _shuffled_within(strata: Array, rng: np.random.Generator) -> Array:
     return np.lexsort((rng.permutation(len(strata)), strata))
 

@@ -1,65 +1,26 @@
 """A study: its file, checked in full and resolved into the cells of the results table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from fairfold import shipped
+from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, unknown
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol import splits
 from fairfold.protocol.cards import ModelCard, shipped_models
 from fairfold.protocol.catalogue import catalogue
-from fairfold.protocol.documents import Document
+from fairfold.protocol.cells import Cell, Data, Study, Variant
+from fairfold.protocol.curves import LABELLED, positions
+from fairfold.protocol.documents import Document, checked
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.partition import Generated
 from fairfold.protocol.registry import TASKS, load_task
-from fairfold.protocol.schema import DatasetSection, ModelSection, Protocol, StudyFile
+from fairfold.protocol.schema import DatasetSection, ModelSection, StudyFile
 from fairfold.protocol.sources import Source
-
-
-@dataclass(frozen=True)
-class Data:
-    name: str
-    source: Source
-    threshold: float | None
-    published: Mapping[str, float]
-    """The counts to check."""
-
-
-@dataclass(frozen=True)
-class Variant:
-    """A data set with one choice of features."""
-
-    data: Data
-    features: str | None
-    vocabulary: str
-    splits: Source | Generated
-    folds: int
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One model on one variant."""
-
-    variant: Variant
-    model: str
-    learner: str
-    grid: Grid
-
-
-@dataclass(frozen=True)
-class Study:
-    name: str
-    task: str
-    protocol: Protocol
-    device: str
-    cells: tuple[Cell, ...]
-    smoke: bool
-
-    def trainings(self, cell: Cell) -> int:
-        return cell.variant.folds * (len(cell.grid) + self.protocol.final_runs)
 
 
 def find_study(name: str) -> Path:
@@ -93,9 +54,11 @@ class _Resolver:
             load_task(self.task)
         cells = tuple(cell for name in self.file.datasets for cell in self._cells(name))
         protocol = self.file.protocol.model_copy(update={"final_runs": 1} if self.smoke else {})
-        return Study(
-            self.document.path.stem, self.task, protocol, self.file.device, cells, self.smoke
-        )
+        with self.document.at("datasets"):
+            if len({(c.variant.name, c.variant.features, c.model) for c in cells}) < len(cells):
+                raise ValueError("two of them have the same name, once `labelled` is added to it.")
+        name, curves = self.document.path.stem, self._curves(cells)
+        return Study(name, self.task, protocol, self.file.device, cells, curves, self.smoke)
 
     @property
     def task(self) -> str:
@@ -112,30 +75,84 @@ class _Resolver:
         for variant in self._variants(dataset, section):
             for model in self.file.models:
                 card = self._card(model)
-                yield Cell(variant, model, card.learner, self._grid(card, model, dataset))
+                grid = self._grid(card, model, dataset)
+                others = self._others(card, grid, model, dataset)
+                yield Cell(variant, model, card.learner, grid, tuple(card.branches), others)
 
     def _variants(self, name: str, section: DatasetSection) -> Iterator[Variant]:
         data = self._data(name, section)
         choices: Sequence[str | None] = section.features or (None,)
-        for features in dict.fromkeys(choices):
+        sizes: Sequence[int | None] = section.labelled or (None,)
+        for features, labelled in dict.fromkeys(itertools.product(choices, sizes)):
             if features is not None:
                 with self.document.at("datasets", name, "features"):
                     load_task(self.task).check_features(features)
             with self.document.at("datasets", name, "splits"):
                 origin, folds = self._splits(name, features, section.splits)
-            variant = Variant(data, features, section.vocabulary, origin, folds)
+            variant = Variant(data, features, section.vocabulary, origin, folds, labelled)
             yield replace(variant, folds=1) if self.smoke else variant
 
     def _data(self, name: str, section: DatasetSection) -> Data:
+        options = self._options(name, section)
         if section.path is not None:
             with self.document.at("datasets", name, "path"):
-                return Data(name, Source.local(self._beside(section.path)), section.threshold, {})
-        known = {n: k for n, k in catalogue().datasets.items() if k.task == self.file.task}
+                return Data(name, Source.local(self._beside(section.path)), options, {})
+        known = catalogue().of_task(self.file.task)
         with self.document.at("datasets", name):
             if name not in known:
                 raise ValueError(f"{unknown('data set', name, known)} Or give it a `path`.")
-        counts = known[name].published_counts(section.threshold)
-        return Data(name, catalogue().source(name), section.threshold, counts)
+        counts = known[name].published_counts(options)
+        return Data(name, catalogue().source(name), known[name].options | options, counts)
+
+    def _options(self, name: str, section: DatasetSection) -> Json:
+        types, options = load_task(self.task).options, {}
+        for key, value in (section.model_extra or {}).items():
+            with self.document.at("datasets", name, key):
+                if key not in types:
+                    raise ValueError(unknown("key", key, [*DatasetSection.model_fields, *types]))
+                if value is not None:
+                    options[key] = checked(value, types[key])
+        return options
+
+    def _others(
+        self, card: ModelCard, grid: Grid, model: str, dataset: str
+    ) -> dict[str, dict[str, Data]]:
+        others: dict[str, dict[str, Data]] = {}
+        within = ("datasets", dataset) if model in self.file.datasets[dataset].models else ()
+        for parameter, words in card.data_keywords().items():
+            with self.document.at(*within, "models", model, parameter):
+                for name in grid.values(parameter):
+                    if name not in words:
+                        others.setdefault(parameter, {})[name] = self._other(name, words)
+        return others
+
+    def _other(self, name: str, words: Sequence[str]) -> Data:
+        """A data set of this study or of the catalogue, a path, or `archive/member`."""
+        names = dict.fromkeys([*self.file.datasets, *catalogue().of_task(self.file.task)])
+        if name in names:
+            return self._data(name, self.file.datasets.get(name, DatasetSection()))
+        path = self._beside(name)
+        if archive := next(filter(Path.is_file, path.parents), None):
+            options = {"label": False, "member": path.relative_to(archive).as_posix()}
+            return Data(name, Source.local(archive), options, {})
+        if not (path.exists() or path.suffix):
+            raise ValueError(f"{unknown('choice', name, [*words, *names])} Or give a path.")
+        return Data(name, Source.local(path), {"label": False}, {})
+
+    def _curves(self, cells: Sequence[Cell]) -> tuple[str, ...]:
+        parameters = (name for cell in cells for axis in cell.grid.axes for name in axis[0])
+        known = dict.fromkeys([LABELLED, *parameters])
+        with self.document.at("curves"):
+            for quantity in self.file.curves:
+                if quantity not in known:
+                    raise ValueError(unknown("quantity", quantity, known))
+                if not self.smoke and all(p["x"] is None for p in positions(cells, quantity)):
+                    raise ValueError(
+                        f"no data set has `{LABELLED}`."
+                        if quantity == LABELLED
+                        else f"it takes models that differ only in one number as `{quantity}`."
+                    )
+        return tuple(dict.fromkeys(self.file.curves))
 
     def _splits(self, name: str, features: str | None, key: str) -> tuple[Source | Generated, int]:
         protocol = self.file.protocol

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.labels import Labels
@@ -32,10 +32,15 @@ class Task(ABC, Generic[Data]):
 
     metrics: ClassVar[Mapping[str, Metric]]
     """The first one selects the models."""
+    options: ClassVar[Mapping[str, Any]] = {}
+    """The keys of a data set that say how to read it, each with its type."""
 
     @abstractmethod
-    def read(self, path: Path, threshold: float | None) -> Reading:
-        """Read a file or folder. A `threshold` cuts measured labels into two classes."""
+    def read(self, path: Path, options: Json) -> Reading:
+        """Read a file or folder. `options` holds only those that were given.
+
+        With `label: False`, which every task may get, the labels will not be used.
+        """
 
     def check_features(self, name: str) -> None:
         """Raise a ValueError unless `features` could build the features called `name`."""

@@ -1,8 +1,8 @@
 """Trainings through the store. While it holds every answer, the learner is never imported."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -12,8 +12,9 @@ from fairfold.errors import FairfoldError
 from fairfold.fingerprint import Fingerprint, fingerprint
 from fairfold.protocol import fitting
 from fairfold.protocol.ingest import Dataset
-from fairfold.protocol.learner import Fold, Inputs, Labelled, Learner, Point
+from fairfold.protocol.learner import Fold, Inputs, Learner, Point, Step
 from fairfold.protocol.registry import load_learner
+from fairfold.protocol.steps import fold_digests, identity, run_steps
 from fairfold.store.entries import Entry, Store
 from fairfold.store.keys import Recipe, digest
 
@@ -61,17 +62,43 @@ class Trainer:
     """The learner's import string."""
     time_limit: float | None = None
     device: str = "cpu"
+    others: Mapping[str, Mapping[str, Dataset]] = field(default_factory=dict)
+    """The data sets that points name, by parameter and value."""
 
     def prepare(self, points: Sequence[Point]) -> Entry:
         """Do the label-free work for a grid, before its folds start side by side."""
 
         def prepare_each() -> Bundle:
-            for needs, _ in self._by_needs(points):
-                self._prepared(needs)
+            for point in self._by_content(points):
+                self._prepared(self.learner.needs(point))
             return Bundle()
 
-        recipe = self._recipe("grids", points=digest(points))
+        recipe = self._recipe("grids", points=digest(self._by_content(points)))
         return self.store.get(recipe) or self.store.put(recipe, prepare_each())
+
+    def step(self, name: str, fold: Fold, points: Sequence[Point], seed: int) -> list[Json]:
+        """Take a grid's steps on a fold, up to the one called `name`. What came of that one."""
+        points = self._by_content(points)
+
+        def outcomes() -> Iterator[Json]:
+            for point, *_ in self._alike(points):
+                steps = list(self.learner.steps(point, seed))
+                while steps and steps[-1].name != name:
+                    steps.pop()
+                if entry := self._steps(fold, steps).get(name):
+                    yield {
+                        **steps[-1].settings,
+                        **entry.meta.get("about", {}),
+                        "record": entry.address,
+                    }
+
+        recipe = self._recipe(
+            "grids", **fold_digests(fold), points=digest(points), step=name, seed=seed
+        )
+        entry = self.store.get(recipe) or self.store.put(
+            recipe, Bundle(meta={"outcomes": [*outcomes()]})
+        )
+        return list({outcome["record"]: outcome for outcome in entry.meta["outcomes"]}.values())
 
     def stored(
         self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None = None
@@ -83,7 +110,7 @@ class Trainer:
             self.store.get(recipe(point, seed))
             or self.store.get(recipe(point, None))
             or self.store.get(self._timeout(recipe(point, seed)))
-            for point in points
+            for point in self._by_content(points)
         )
         return [Training(entry) if entry else None for entry in entries]
 
@@ -91,10 +118,10 @@ class Trainer:
         self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None = None
     ) -> list[Training]:
         """One training for each point. With `test` units it predicts them and keeps the model."""
-        trainings = dict(
-            zip(map(digest, points), self.stored(fold, points, seed, test), strict=True)
-        )
-        missing = [point for point in points if trainings[digest(point)] is None]
+        points = self._by_content(points)
+        stored = zip(points, self.stored(fold, points, seed, test), strict=True)
+        trainings = {digest(point): training for point, training in stored if training}
+        missing = list({digest(p): p for p in points if digest(p) not in trainings}.values())
         if reused := len(points) - len(missing):
             log.info("%d trainings are in the store.", reused, extra={"reused": reused})
         if missing:
@@ -109,12 +136,14 @@ class Trainer:
                     entry = self.store.put(recipe(point, stored_seed), result)
                 trainings[digest(point)] = training = Training(entry)
                 log.info("%s: %s", training.status, dict(point), extra={"trained": 1})
-        return [training for training in trainings.values() if training]
+        return [trainings[digest(point)] for point in points]
 
     def groups(self, points: Sequence[Point]) -> list[list[Point]]:
         """The sets of points that share work."""
-        by_needs = self._by_needs(points)
-        groups = [list(group) for _, sharing in by_needs for group in self.learner.group(sharing)]
+        points = self._by_content(points)
+        groups = [
+            list(group) for alike in self._alike(points) for group in self.learner.group(alike)
+        ]
         if sorted(digest(p) for group in groups for p in group) != sorted(map(digest, points)):
             raise FairfoldError(f"{self.target}.group must put each point into one group.")
         return groups
@@ -123,9 +152,14 @@ class Trainer:
         self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None
     ) -> Iterator[tuple[Point, Bundle | None]]:
         """Each point with its result, or with None if it ran out of time."""
-        for needs, sharing in self._by_needs(points):
-            inputs = Inputs(self.data, self._prepared(needs), self.device)
-            for group in self.groups(sharing):
+        for alike in self._alike(points):
+            steps = self._steps(fold, self.learner.steps(alike[0], seed))
+            inputs = replace(
+                self._inputs,
+                prepared=self._prepared(self.learner.needs(alike[0])),
+                steps={name: entry.load() for name, entry in steps.items()},
+            )
+            for group in self.groups(alike):
                 unfinished = list(group)
                 try:
                     for point, result in fitting.fit_group(
@@ -139,23 +173,34 @@ class Trainer:
     def _recipes(self, fold: Fold, test: Array | None) -> Callable[[Point, int | None], Recipe]:
         """A function from a point and a seed to the recipe of its training."""
         shared = {
-            "classes": fold.classes,
-            "train": _digest_part(fold.train),
-            "validation": _digest_part(fold.validation),
+            **fold_digests(fold),
             "test": None if test is None else digest(test.tolist()),
             "device": self.device,
         }
         return lambda point, seed: self._recipe("trainings", **shared, point=dict(point), seed=seed)
 
-    def _by_needs(self, points: Sequence[Point]) -> list[tuple[Point, list[Point]]]:
-        sets: dict[str, tuple[Point, list[Point]]] = {}
+    def _by_content(self, points: Sequence[Point]) -> list[Point]:
+        """With the digest of a data set in place of its name, as keys and learners get them."""
+
+        def content(parameter: str, value: Any) -> Any:
+            named = self.others[parameter].get(value) if parameter in self.others else None
+            return digest(named.digests) if named else value
+
+        return [{name: content(name, value) for name, value in point.items()} for point in points]
+
+    def _alike(self, points: Sequence[Point]) -> list[list[Point]]:
+        """The sets of points with equal needs and steps."""
+        sets: dict[str, list[Point]] = {}
         for point in points:
-            needs = dict(self.learner.needs(point))
-            sets.setdefault(digest(needs), (needs, []))[1].append(point)
+            steps = [identity(step) for step in self.learner.steps(point, 0)]
+            sets.setdefault(digest([dict(self.learner.needs(point)), steps]), []).append(point)
         return list(sets.values())
 
+    def _steps(self, fold: Fold, steps: Sequence[Step]) -> dict[str, Entry]:
+        return run_steps(self.store, self.dataset.digests, self._inputs, fold, steps)
+
     def _prepared(self, needs: Point) -> Bundle:
-        recipe = self._recipe("preparations", needs=needs)
+        recipe = self._recipe("preparations", needs=dict(needs))
         return self.store.memo(recipe, lambda: self.learner.prepare(self.data, needs)).load()
 
     def _recipe(self, kind: str, **inputs: Any) -> Recipe:
@@ -176,10 +221,12 @@ class Trainer:
     def data(self) -> Any:
         return self.dataset.load(self.store)
 
+    @cached_property
+    def _inputs(self) -> Inputs[Any]:
+        named = (dataset for values in self.others.values() for dataset in values.values())
+        others = {digest(dataset.digests): dataset.load(self.store) for dataset in named}
+        return Inputs(self.data, Bundle(), self.device, others=others)
+
 
 def training_code(learner: str) -> Fingerprint:
     return fingerprint(learner, fitting.__name__)
-
-
-def _digest_part(part: Labelled) -> str:
-    return digest([part.units.tolist(), part.labels.codes.tolist(), part.labels.offsets.tolist()])

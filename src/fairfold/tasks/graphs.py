@@ -1,13 +1,16 @@
 """Graph classification: the unit is a graph, and it has one class."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
 from fairfold.bundle import Array, Bundle, Json
+from fairfold.data.classes import keep_classes
+from fairfold.data.collection import Collection
+from fairfold.data.formats import read_graphs
 from fairfold.data.graphs import Graphs
-from fairfold.data.tu import Collection, read_tu
 from fairfold.errors import unknown
 from fairfold.protocol.task import Metric, Reading, Task, accuracy
 
@@ -19,10 +22,26 @@ _PARTS = ("labels", "attributes", "constant", "degree")
 
 class GraphTask(Task["GraphData"]):
     metrics: ClassVar[dict[str, Metric]] = {"accuracy": accuracy}
+    options: ClassVar[dict[str, Any]] = {
+        "member": str,
+        "smiles": str | int,
+        "label": str | int | Literal[False],
+        "threshold": float,
+        "classes": list[str | int | float],
+        "node_names": list[str],
+        "edge_names": list[str],
+    }
 
-    def read(self, path: Path, threshold: float | None) -> Reading:
-        found = read_tu(path, threshold)
-        return Reading(found.graphs.to_bundle(), found.labels, _facts(found), found.repairs)
+    def read(self, path: Path, options: Json) -> Reading:
+        found, spare = read_graphs(path, **options), []
+        if "classes" in options:
+            kept = keep_classes(found.labels, options["classes"])
+            spare = np.flatnonzero(np.diff(found.labels.offsets - kept.offsets)).tolist()
+            repair = {"graphs of other classes left out of the folds": len(spare)} if spare else {}
+            found = replace(found, labels=kept, repairs=found.repairs | repair)
+        graphs = found.graphs.to_bundle()
+        structure = Bundle(graphs.arrays, {**graphs.meta, "spare": spare})
+        return Reading(structure, found.labels, _facts(found), found.repairs)
 
     def check_features(self, name: str) -> None:
         parts = name.split("+")
@@ -48,7 +67,8 @@ class GraphTask(Task["GraphData"]):
     def load(self, structure: Bundle, features: Bundle) -> "GraphData":
         from fairfold.data.features import GraphData, NodeFeatures
 
-        return GraphData(Graphs.from_bundle(structure), NodeFeatures.from_bundle(features))
+        graphs = Graphs.from_bundle(structure)
+        return GraphData(graphs, NodeFeatures.from_bundle(features), structure.meta["spare"])
 
     def copies(self, data: "GraphData") -> Array:
         """Isomorphic graphs with equal node features."""
@@ -75,4 +95,5 @@ def _facts(found: Collection) -> Json:
         "edge_attributes": graphs.edge_attributes.shape[1],
         "self_loops": 2 * edges - len(graphs.neighbours),
         "isolated_nodes": int(np.count_nonzero(graphs.degrees == 0)),
+        **found.choices,
     }

@@ -17,6 +17,7 @@ from fairfold.workflow.progress import Progress, duration
 from fairfold.workflow.specs import planned_trainings
 
 _POLL_SECONDS = 0.25
+_FIGURES_NAMED = 4
 _CLOSING_REMARKS = ("Exiting because a job execution failed", "At least one job did not complete")
 
 
@@ -92,6 +93,11 @@ class Console(logging.Filter):
             print(summary.read_text(encoding="utf-8"))
             print(f"Tables: {summary.parent / 'tables'}")
             print(f"Predictions: {summary.parent / 'cells'}", flush=True)
+        figures = sorted(str(p) for job in jobs for p in job.output if str(p).endswith(".png"))
+        for path in figures[-_FIGURES_NAMED:]:
+            print(f"Figure: {path}", flush=True)
+        if more := figures[:-_FIGURES_NAMED]:
+            print(f"{counted(len(more), 'more figure')}: {os.path.commonpath(more)}", flush=True)
         return bool(summaries)
 
     def _stop(self) -> None:

@@ -1,5 +1,6 @@
 """What the rules ask of the studies: which files there are, and in which order to make them."""
 
+import itertools
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -7,16 +8,26 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, counted, unknown
-from fairfold.protocol.study import Cell, Study, load_study
+from fairfold.protocol.cells import Cell, Study
+from fairfold.protocol.study import load_study
 from fairfold.store.entries import Store, default_root
 from fairfold.store.files import read_json, write_text
 from fairfold.workflow.layout import RESULTS, slug
 from fairfold.workflow.specs import Job
 
 Wildcards = Mapping[str, str]
+Files = Callable[[Wildcards], list[str]]
+"""An input function."""
 
 _LEVELS = ("study", "dataset", "features", "model")
+_NOTHING = "(?!)"
+_DATA_VIEWS = (
+    "data/{dataset}/reading.json",
+    "data/{dataset}/{features}/dataset.json",
+    "cells/{dataset}/{features}/{model}/others.json",
+)
 
 
 class Plan:
@@ -47,38 +58,48 @@ class Plan:
             for study in self.studies
         )
 
-    def constraint(self, wildcard: str) -> str:
-        """A pattern for the values that `wildcard` really takes."""
-        values = {_wildcards(study, cell)[wildcard] for study, cell in self._cells[()]}
-        return "|".join(map(re.escape, sorted(values)))
+    def constraint(self, wildcard: str, branch: str | None = None) -> str:
+        """A pattern for the values that `wildcard` really takes, in all cells or in a branch."""
+        cells = (pair for pair in self._cells[()] if branch in (None, *pair[1].branches))
+        values = {_wildcards(study, cell)[wildcard] for study, cell in cells}
+        return "|".join(map(re.escape, sorted(values))) or _NOTHING
 
-    def every(self, pattern: str) -> Callable[[Wildcards], list[str]]:
-        """An input function: `pattern` with the job's wildcards, and all values of the others."""
+    def every(self, pattern: str, where: Callable[[Cell], object] = bool) -> Files:
+        """`pattern` with the job's wildcards, and all values of the others. A `fold` of the job's
+        stays. Only the cells count for which `where` holds."""
 
         def paths(wildcards: Wildcards) -> Iterator[str]:
+            given = dict(wildcards).get("fold")
             for study, cell in self._matching(wildcards):
-                values = _wildcards(study, cell)
-                yield from (pattern.format(**values, fold=n) for n in range(cell.variant.folds))
+                if where(cell):
+                    values, folds = _wildcards(study, cell), range(cell.variant.folds)
+                    yield from (pattern.format(**values, fold=given or n) for n in folds)
 
         return lambda wildcards: list(dict.fromkeys(paths(wildcards)))
 
-    def unless_local(self, pattern: str) -> Callable[[Wildcards], list[str]]:
-        """An input function: `pattern` if the data set has to be downloaded or generated."""
+    def in_branch(self, branch: str, pattern: str) -> Files:
+        return self.every(pattern, where=lambda cell: branch in cell.branches)
 
-        def paths(wildcards: Wildcards) -> list[str]:
-            _, cell = self._matching(wildcards)[0]
-            is_local = cell.variant.data.source.kind == "local"
-            return [] if is_local else self.every(pattern)(wildcards)
+    def unless_local(self, pattern: str) -> Files:
+        """`pattern` if the data set has to be downloaded or generated."""
+        return self.every(pattern, where=lambda cell: cell.variant.data.source.kind != "local")
 
-        return paths
+    def curves(self, pattern: str) -> Files:
+        """`pattern` for each `quantity` that a study plots its scores against."""
+        return lambda wildcards: [
+            pattern.format(study=slug(study.name), quantity=quantity)
+            for study in self.studies
+            if dict(wildcards).get("study") in (None, slug(study.name))
+            for quantity in study.curves
+        ]
 
-    def spec(self, stage: str) -> Callable[[Wildcards], str]:
+    def spec(self, stage: str, **given: str) -> Callable[[Wildcards], str]:
         """A parameter function: the spec for a job of `stage`. Snakemake asks for it many times."""
 
         @cache
         def spec(*items: tuple[str, str]) -> str:
             studies, cells = zip(*self._matching(dict(items)), strict=True)
-            return Job(stage, dict(items), studies[0], cells).spec(str(self.store.root))
+            return Job(stage, dict(items), studies[0], cells).spec(str(self.store.root), **given)
 
         return lambda wildcards: spec(*wildcards.items())
 
@@ -86,7 +107,8 @@ class Plan:
         """Data stages have 0 and so go first, to fail early. Then the cheaper a cell the sooner."""
         study, cell = self._matching(wildcards)[0]
         counts = cell.variant.data.published
-        size = counts.get("graphs", 1) * (counts.get("mean_nodes", 1) + counts.get("mean_edges", 0))
+        units = cell.variant.labelled or counts.get("graphs", 1)
+        size = units * (counts.get("mean_nodes", 1) + counts.get("mean_edges", 0))
         return -round(size * study.trainings(cell))
 
     def stamp(self, wildcards: Wildcards) -> str:
@@ -104,17 +126,11 @@ class Plan:
                 write_text(stamp, uuid.uuid4().hex)  # Snakemake ignores a mere touch.
 
     def _store_holds_data(self, wildcards: Wildcards) -> bool:
-        folder = self.results + "/{study}/data/{dataset}"
-        views = {"reading.json": ("structure", "labels"), "{features}/dataset.json": ("features",)}
+        views = (self.every(f"{self.results}/{{study}}/{view}")(wildcards) for view in _DATA_VIEWS)
+        paths = filter(Path.exists, map(Path, itertools.chain(*views)))
         try:
-            return all(
-                self.store.holds(read_json(path)[role])
-                for view, roles in views.items()
-                for path in map(Path, self.every(f"{folder}/{view}")(wildcards))
-                for role in roles
-                if path.exists()
-            )
-        except (ValueError, KeyError):
+            return all(self.store.holds(p) for path in paths for p in _pointers(read_json(path)))
+        except ValueError:
             return False
 
     def _matching(self, wildcards: Wildcards) -> list[tuple[Study, Cell]]:
@@ -123,5 +139,13 @@ class Plan:
 
 
 def _wildcards(study: Study, cell: Cell) -> dict[str, str]:
-    names = (study.name, cell.variant.data.name, cell.variant.features or "default", cell.model)
+    names = (study.name, cell.variant.name, cell.variant.features or "default", cell.model)
     return dict(zip(_LEVELS, map(slug, names), strict=True))
+
+
+def _pointers(content: Any) -> Iterator[Json]:
+    if isinstance(content, dict):
+        if content.keys() == {"address", "digest"}:
+            yield content
+        for value in content.values():
+            yield from _pointers(value)

@@ -12,8 +12,9 @@ from dataclasses import asdict, dataclass
 from fairfold.bundle import Json
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol.catalogue import catalogue
+from fairfold.protocol.cells import Cell, Data, Study
+from fairfold.protocol.curves import positions
 from fairfold.protocol.sources import Source
-from fairfold.protocol.study import Cell, Study
 from fairfold.store.keys import digest
 from fairfold.workflow.jobs import STAGES
 
@@ -26,8 +27,8 @@ class Job:
     cells: Sequence[Cell]
     """Those that the wildcards match."""
 
-    def spec(self, store: str) -> str:
-        common = {"stage": self.stage, "store": store, "task": self.study.task}
+    def spec(self, store: str, **given: str) -> str:
+        common = {"stage": self.stage, "store": store, "task": self.study.task, **given}
         return json.dumps(
             common | self._subject() | {"made_from": self._origin()} | self._settings()
         )
@@ -37,7 +38,7 @@ class Job:
         cell, wildcards = self.cells[0], self.wildcards
         names, text = {}, self.study.name
         if "dataset" in wildcards:
-            names["dataset"] = text = cell.variant.data.name
+            names["dataset"] = text = cell.variant.name
         if "features" in wildcards and cell.variant.features:
             text += f" ({cell.variant.features})"
         if "model" in wildcards:
@@ -54,6 +55,7 @@ class Job:
         parts: list[object] = [fingerprint(*so_far, study.task)]
         if module == "data":
             parts.append(variant if "features" in self.wildcards else variant.data)
+            parts.append(study.protocol.seed if variant.labelled else None)
         else:
             parts += [study.protocol, study.device]
             parts += [(cell, fingerprint(cell.learner)) for cell in self.cells]
@@ -70,8 +72,10 @@ class Job:
         }
         match self.stage:
             case "download" | "read":
-                source = asdict(data.source)
-                return {"source": source, "threshold": data.threshold, "published": data.published}
+                return _reading(data)
+            case "others":
+                named = cell.others.items()
+                return {"others": {p: {n: _reading(d) for n, d in v.items()} for p, v in named}}
             case "features":
                 return {
                     "name": variant.features,
@@ -80,10 +84,14 @@ class Job:
                 }
             case "split":
                 origin = "file" if isinstance(variant.splits, Source) else "generated"
-                return {origin: asdict(variant.splits)}
+                thinning = {
+                    "labelled": variant.labelled,
+                    "seed": variant.labelled and protocol.seed,
+                }
+                return {origin: asdict(variant.splits), **thinning}
             case "cut":
                 return {"fold": int(self.wildcards["fold"])}
-            case "prepare":
+            case "prepare" | "step":
                 return {**training, "axes": cell.grid.axes}
             case "select":
                 return {**training, "axes": cell.grid.axes, "trainings": len(cell.grid)}
@@ -92,11 +100,18 @@ class Job:
                 return {**training, "trainings": protocol.final_runs, "fresh_validation": fresh}
             case "table":
                 return {"table": self.wildcards["table"]}
+            case "curve":
+                quantity = self.wildcards["quantity"]
+                return {"quantity": quantity, "positions": positions(self.cells, quantity)}
             case "summary":
                 caveat = " (a smoke run: these scores mean nothing)" if study.smoke else ""
                 return {"title": study.name + caveat}
             case _:
                 return {}
+
+
+def _reading(data: Data) -> Json:
+    return {"source": asdict(data.source), "options": data.options, "published": data.published}
 
 
 def planned_trainings(params: Mapping[str, str]) -> dict[str, int]:

@@ -19,9 +19,10 @@ from fairfold.memory import peak_memory
 from fairfold.workflow import journal
 
 STAGES = {
-    **dict.fromkeys(("download", "read", "features", "split", "cut", "describe"), "data"),
-    **dict.fromkeys(("prepare", "select", "retrain"), "training"),
+    **dict.fromkeys(("download", "read", "features", "split", "cut", "describe", "others"), "data"),
+    **dict.fromkeys(("prepare", "step", "select", "retrain"), "training"),
     **dict.fromkeys(("score", "table", "summary"), "results"),
+    **dict.fromkeys(("curve", "explain"), "figures"),
 }
 """The module of each stage, in the order of the pipeline."""
 
@@ -58,5 +59,5 @@ def _files(stage: Callable[..., None], arguments: list[str]) -> dict[str, Path |
     parser = argparse.ArgumentParser("fairfold-job SPEC")
     for name, parameter in list(inspect.signature(stage).parameters.items())[1:]:
         single = parameter.annotation is Path
-        parser.add_argument(f"--{name}", type=Path, required=True, nargs=None if single else "+")
+        parser.add_argument(f"--{name}", type=Path, required=True, nargs=None if single else "*")
     return vars(parser.parse_args(arguments))

@@ -15,7 +15,7 @@ from fairfold.protocol.ingest import (
     customary_features,
     stored_labels,
 )
-from fairfold.protocol.partition import Generated, copied_share, partition
+from fairfold.protocol.partition import Generated, copied_share, partition, thin
 from fairfold.protocol.sources import Source
 from fairfold.store.entries import Store
 from fairfold.store.files import read_json, write_json, write_text
@@ -44,7 +44,8 @@ def features(spec: Json, reading: Path, out: Path) -> None:
 
 def split(spec: Json, reading: Path, out: Path) -> None:
     origin = Source(**spec["file"]) if "file" in spec else Generated(**spec["generated"])
-    folds = partition(_store(spec), read_json(reading)["labels"], origin)
+    store, labels = _store(spec), read_json(reading)["labels"]
+    folds = thin(store, labels, partition(store, labels, origin), spec["labelled"], spec["seed"])
     for warning in split_files.warnings(folds, _labels(spec, reading)):
         log.warning("Warning: %s.", warning)
     write_text(out, "[\n" + ",\n".join(json.dumps(fold.to_json()) for fold in folds) + "\n]\n")
@@ -72,12 +73,20 @@ def describe(spec: Json, reading: Path, dataset: Path, splits: Path, out: Path) 
     write_json(out, about)
 
 
+def others(spec: Json, out: Path) -> None:
+    def load(data: Json) -> Json:
+        return vars(_reader(spec | data).without_labels(Source(**data["source"])))
+
+    named = spec["others"].items()
+    write_json(out, {"others": {p: {n: load(d) for n, d in values.items()} for p, values in named}})
+
+
 def _store(spec: Json) -> Store:
     return Store(Path(spec["store"]))
 
 
 def _reader(spec: Json) -> Reader:
-    return Reader(_store(spec), spec["task"], spec["threshold"], spec["published"])
+    return Reader(_store(spec), spec["task"], spec["options"], spec["published"])
 
 
 def _labels(spec: Json, reading: Path) -> Labels:

@@ -13,20 +13,29 @@ from fairfold.store.entries import Store
 from fairfold.store.files import read_json, write_json
 
 
-def prepare(spec: Json, dataset: Path, out: Path) -> None:
-    entry = _trainer(spec, dataset).prepare(Grid(spec["axes"]).points())
+def prepare(spec: Json, dataset: Path, others: list[Path], out: Path) -> None:
+    entry = _trainer(spec, dataset, others).prepare(Grid(spec["axes"]).points())
     write_json(out, {"record": entry.address})
 
 
-def select(spec: Json, dataset: Path, fold: Path, out: Path) -> None:
-    trainer, outer = _trainer(spec, dataset), OuterFold.from_json(read_json(fold))
+def step(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -> None:
+    """For model selection. A final run has a training set of its own, and takes its own steps."""
+    trainer, outer = _trainer(spec, dataset, others), OuterFold.from_json(read_json(fold))
+    points, seed = Grid(spec["axes"]).points(), outer.seed(spec["seed"], "selection")
+    write_json(out, {spec["name"]: trainer.step(spec["name"], outer.holdout(), points, seed)})
+
+
+def select(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -> None:
+    trainer, outer = _trainer(spec, dataset, others), OuterFold.from_json(read_json(fold))
     metric = next(iter(load_task(spec["task"]).metrics.values()))
     selection = protocol.select(trainer, outer, Grid(spec["axes"]).points(), metric, spec["seed"])
     write_json(out, {"names": _names(spec, trainer), **selection})
 
 
-def retrain(spec: Json, dataset: Path, fold: Path, selection: Path, out: Path) -> None:
-    trainer, outer = _trainer(spec, dataset), OuterFold.from_json(read_json(fold))
+def retrain(
+    spec: Json, dataset: Path, others: list[Path], fold: Path, selection: Path, out: Path
+) -> None:
+    trainer, outer = _trainer(spec, dataset, others), OuterFold.from_json(read_json(fold))
     final = protocol.retrain(
         trainer,
         outer,
@@ -38,11 +47,14 @@ def retrain(spec: Json, dataset: Path, fold: Path, selection: Path, out: Path) -
     write_json(out, {"names": _names(spec, trainer), **final})
 
 
-def _trainer(spec: Json, dataset: Path) -> Trainer:
-    store = Store(Path(spec["store"]))
-    return Trainer(
-        store, Dataset(**read_json(dataset)), spec["learner"], spec["limit"], spec["device"]
-    )
+def _trainer(spec: Json, dataset: Path, others: list[Path]) -> Trainer:
+    named = {
+        parameter: {name: Dataset(**data) for name, data in values.items()}
+        for path in others
+        for parameter, values in read_json(path)["others"].items()
+    }
+    store, data = Store(Path(spec["store"])), Dataset(**read_json(dataset))
+    return Trainer(store, data, spec["learner"], spec["limit"], spec["device"], named)
 
 
 def _names(spec: Json, trainer: Trainer) -> Json:

@@ -1,0 +1,71 @@
+# Subgraph learners: a fold's universum, the mining of its patterns, boosting, and the drawings.
+# Only `explain` comes after the final runs, and no input of these rules holds a test label.
+
+UNIVERSUM = f"{CELL}/universum/{{fold}}.json"
+MINING = f"{CELL}/mining/{{fold}}.json"
+
+
+rule universum:
+    """Graphs of neither class, none of which is a copy of a graph of the task."""
+    input:
+        dataset=f"{VARIANT}/dataset.json",
+        others=OTHERS,
+        fold=f"{VARIANT}/folds/{{fold}}.json",
+    output:
+        UNIVERSUM,
+    log:
+        f"{LOGS}/{{dataset}}/{{features}}/{{model}}/universum-{{fold}}.log",
+    priority: plan.priority
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("step", name="universum"),
+    shell:
+        "fairfold-job {params.spec:q} --dataset {input.dataset:q} --others {input.others:q} "
+        "--fold {input.fold:q} --out {output:q} &> {log:q}"
+
+
+use rule universum as mine with:
+    input:
+        dataset=f"{VARIANT}/dataset.json",
+        others=OTHERS,
+        fold=f"{VARIANT}/folds/{{fold}}.json",
+        universum=plan.in_branch("universum", UNIVERSUM),
+    output:
+        MINING,
+    log:
+        f"{LOGS}/{{dataset}}/{{features}}/{{model}}/mine-{{fold}}.log",
+    params:
+        spec=plan.spec("step", name="mining"),
+
+
+# Model selection as for any learner, once the patterns that its grid shares are in the store.
+use rule select as boost with:
+    input:
+        dataset=f"{VARIANT}/dataset.json",
+        others=OTHERS,
+        fold=f"{VARIANT}/folds/{{fold}}.json",
+        mining=plan.in_branch("subgraphs", MINING),
+    wildcard_constraints:
+        model=plan.constraint("model", branch="subgraphs"),
+
+
+ruleorder: boost > select
+
+
+rule explain:
+    """The subgraphs that the final models chose: all in a table, and the weightiest drawn."""
+    input:
+        finals=plan.every(f"{CELL}/final/{{fold}}.json"),
+    output:
+        out=f"{CELL}/subgraphs.csv",
+        figures=multiext(f"{CELL}/subgraphs", ".png", ".pdf"),
+    log:
+        f"{LOGS}/{{dataset}}/{{features}}/{{model}}/explain.log",
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("explain"),
+    shell:
+        "fairfold-job {params.spec:q} --finals {input.finals:q} --out {output.out:q} "
+        "--figures {output.figures:q} &> {log:q}"

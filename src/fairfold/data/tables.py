@@ -1,0 +1,146 @@
+"""Tables as people save them: delimited text or xlsx, perhaps under a title. Cells stay text."""
+
+import csv
+import io
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median_low
+from typing import NamedTuple
+
+from fairfold.data.archive import MAX_UNPACKED_BYTES, Member
+from fairfold.errors import FairfoldError, counted, unknown
+
+_SAMPLE = 200
+_BLANKS = " \t\n\xa0\x1a\u200b\ufeff"
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    """Stripped, and without the empty ones at the end."""
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    header: Sequence[str]
+    """Empty if the table has none."""
+    rows: Sequence[Row]
+
+    @property
+    def width(self) -> int:
+        return max(len(self.header), *(len(row.cells) for row in self.rows))
+
+    def name(self, column: int) -> str:
+        """Its heading, or else its number from 1."""
+        return (self.header[column] if column < len(self.header) else "") or str(column + 1)
+
+    def column(self, column: int) -> list[str]:
+        return [row.cells[column] if column < len(row.cells) else "" for row in self.rows]
+
+    def find(self, wanted: str | int) -> int:
+        """The column with this heading, in any case and spacing, or with this number from 1."""
+        names = [self.name(column) for column in range(self.width)]
+        found = [c for c, name in enumerate(names) if folded(name) == folded(str(wanted))]
+        if len(found) > 1:
+            numbers = " or ".join(str(column + 1) for column in found)
+            raise FairfoldError(f"{self.source} has '{wanted}' twice. Give its number: {numbers}.")
+        if found:
+            return found[0]
+        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+            return int(wanted) - 1
+        raise FairfoldError(f"{self.source}: {unknown('column', wanted, names)}")
+
+    def place(self, row: int | None) -> str:
+        return self.source if row is None else f"{self.source}, line {self.rows[row].line}"
+
+
+def folded(heading: str) -> str:
+    return " ".join(heading.replace("_", " ").casefold().split())
+
+
+def read_table(member: Member, is_heading: Callable[[Sequence[str]], bool]) -> Table:
+    """Read the rows that are not blank. Of a workbook, those of the first sheet that has any.
+
+    `is_heading` tells rows that cannot be data. Among those that the file starts with, the header
+    is the last of the fullest, unless it is much shorter than the data. Rows above it are titles.
+    """
+    cells = _sheet(member) if member.start(4) == b"PK\x03\x04" else _delimited(member)
+    rows = [row for row in itertools.starmap(_stripped, cells) if row.cells]
+    headings = list(itertools.takewhile(lambda row: is_heading(row.cells), rows[:_SAMPLE]))
+    if not rows[1:] and len(headings) == len(rows):
+        raise FairfoldError(f"{member} has no rows of data.")
+    if len(headings) == len(rows[:_SAMPLE]):
+        headings = headings[:1]
+    body, header = rows[len(headings) :], []
+    if headings:
+        fullest = max(headings, key=lambda row: (row.filled, row.line))
+        if 2 * fullest.filled > median_low(row.filled for row in body):
+            body, header = rows[rows.index(fullest) + 1 :], fullest.cells
+    width = max(len(header), median_low(len(row.cells) for row in body))
+    for row in body:
+        if len(row.cells) > width:
+            raise FairfoldError(
+                f"{member}, line {row.line}: expected {counted(width, 'cell')}, found "
+                f"{len(row.cells)}. Put quotes around a cell that holds the separator."
+            )
+    return Table(str(member), header, [row for row in body if row.cells != header])
+
+
+def _stripped(line: int, cells: Iterable[str]) -> Row:
+    kept = [cell.strip(_BLANKS) for cell in cells]
+    while kept and not kept[-1]:
+        kept.pop()
+    return Row(line, kept)
+
+
+def _delimited(member: Member) -> Iterator[tuple[int, list[str]]]:
+    with member.text() as file:
+        lines = file.readlines()
+    sample = [line for line in lines if line.strip(_BLANKS)][:_SAMPLE]
+    if any("\0" in line for line in sample):
+        raise FairfoldError(f"{member} is not text. Save a table as xlsx or CSV.")
+    delimiter = max("\t;,|", key=lambda mark: _agreement(sample, mark))
+    if 2 * _agreement(sample, delimiter) <= len(sample):
+        # After a first word, most lines may have just a name, which can hold spaces.
+        words = median_low([len(line.split()) for line in sample] or [0])
+        yield from enumerate((line.split(None, 1 if words == 2 else -1) for line in lines), 1)
+        return
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise FairfoldError(
+            f"{member}, line {line}: a quote is not closed where it should be."
+        ) from None
+
+
+def _agreement(lines: Sequence[str], delimiter: str) -> int:
+    """The most lines that `delimiter` cuts into equally many cells."""
+    unquoted = ("".join(line.split('"')[::2]) for line in lines)
+    counts = Counter(line.count(delimiter) for line in unquoted)
+    return max((lines for marks, lines in counts.items() if marks), default=0)
+
+
+def _sheet(member: Member) -> list[tuple[int, list[str]]]:
+    import openpyxl  # It is slow to import, and most tables are text.
+
+    with member.binary() as raw:
+        content = io.BytesIO(raw.read(MAX_UNPACKED_BYTES))
+    try:
+        for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # Some writers declare too few.
+            rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
+            if any(map(any, rows)):
+                return list(enumerate(rows, start=1))
+    except Exception as error:  # Each layer of the format has faults of its own.
+        raise FairfoldError(f"{member} is not a readable xlsx workbook ({error}).") from None
+    return []

@@ -1,0 +1,44 @@
+"""The two-step baseline: mine the frequent subgraphs, then fit a linear SVM to their presence."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
+
+from fairfold.bundle import Array, Json
+from fairfold.learners.subgraph.learner import Separator, SubgraphLearner
+from fairfold.learners.subgraph.tree import Tree
+from fairfold.protocol.learner import Point
+
+_ITERATIONS = 10_000
+
+
+class FrequentSvm(SubgraphLearner):
+    deterministic = True
+
+    def separate(self, tree: Tree, signs: Array, point: Point) -> Separator:
+        search = tree.frequent(1, point["max_nodes"])
+        graphs, offsets = tree.occurrences(search.nodes)
+        facts = {"limit": search.limit, "converged": True}
+        if not len(graphs) or np.ptp(signs) == 0:
+            return Separator([], np.empty(0), np.empty(0), float(signs.mean()), facts)
+
+        shape = (len(signs), len(search.nodes))
+        presence = sparse.csc_array((np.ones(len(graphs)), graphs, offsets.astype(np.int32)), shape)
+        svm = LinearSVC(C=point["cost"], max_iter=_ITERATIONS, random_state=0)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svm.fit(presence, signs)
+        weights = svm.coef_[0] / 2  # For votes of ±1, where the SVM had 0 and 1.
+        return Separator(
+            codes=[tree.code(node) for node in search.nodes],
+            weights=weights,
+            supports=np.diff(offsets),
+            bias=float(svm.intercept_[0] + weights.sum()),
+            facts={**facts, "converged": bool(svm.n_iter_ < _ITERATIONS)},
+        )
+
+    def summarise(self, facts: Sequence[Json]) -> Json:
+        return {"converged": all(fact["converged"] for fact in facts)}

@@ -1,0 +1,61 @@
+"""ugBoost (Pan et al., 2017), and gBoost (Saigo et al., 2009) as its case without a universum."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairfold.bundle import Array, Json
+from fairfold.learners.subgraph import universum
+from fairfold.learners.subgraph.boosting import boost
+from fairfold.learners.subgraph.learner import Separator, SubgraphLearner
+from fairfold.learners.subgraph.program import Problem, program
+from fairfold.learners.subgraph.tree import Tree
+from fairfold.protocol.learner import Point, Step
+
+_NEGLIGIBLE = 1e-9
+
+
+class GBoost(SubgraphLearner):
+    deterministic = True
+
+    def problem(self, signs: Array, graphs: int, point: Point) -> Problem:
+        return Problem(signs, 0, point["cost"])
+
+    def separate(self, tree: Tree, signs: Array, point: Point) -> Separator:
+        problem = self.problem(signs, len(tree.miner.graphs), point)
+        rounds = boost(tree, problem, program(problem, point["solver"]), point["max_nodes"])
+        for count, last in enumerate(rounds):
+            if count == point["max_rounds"] or (
+                last.gap is not None and last.gap <= point["max_gap"]
+            ):
+                break
+        used = [(s, w) for s, w in zip(last.stumps, last.weights, strict=True) if w > _NEGLIGIBLE]
+        facts = {"objective": last.objective, "gap": last.gap, "rounds": count}
+        return Separator(
+            codes=[stump.code for stump, _ in used],
+            weights=np.array([stump.sign * weight for stump, weight in used]),
+            supports=np.array([np.count_nonzero(stump.graphs < len(signs)) for stump, _ in used]),
+            bias=0.0,
+            facts={**facts, "limit": last.search.limit},
+        )
+
+    def summarise(self, facts: Sequence[Json]) -> Json:
+        """With several classes: the sum of the objectives, and the worst gap."""
+        gaps = [fact["gap"] for fact in facts]
+        return {
+            "objective": round(sum(fact["objective"] for fact in facts), 6),
+            "gap": None if None in gaps else round(max(gaps), 6),
+            "rounds": max(fact["rounds"] for fact in facts),
+        }
+
+
+class UgBoost(GBoost):
+    deterministic = False
+
+    def steps(self, point: Point, seed: int) -> Sequence[Step]:
+        settings = {"source": point["universum"], "size": point["universum_size"], "seed": seed}
+        return [Step("universum", universum.build, settings), *super().steps(point, seed)]
+
+    def problem(self, signs: Array, graphs: int, point: Point) -> Problem:
+        costs = point["cost"], point["universum_cost"]
+        return Problem(signs, graphs - len(signs), *costs, point["epsilon"])

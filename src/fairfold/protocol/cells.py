@@ -1,0 +1,66 @@
+"""A study once it is resolved: the cells of its results table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fairfold.bundle import Json
+from fairfold.protocol.grid import Grid
+from fairfold.protocol.partition import Generated
+from fairfold.protocol.schema import Protocol
+from fairfold.protocol.sources import Source
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str
+    source: Source
+    options: Json
+    """How to read it."""
+    published: Mapping[str, float]
+    """The counts to check."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A data set with one choice of features, and of the number of labels to learn from."""
+
+    data: Data
+    features: str | None
+    vocabulary: str
+    splits: Source | Generated
+    folds: int
+    labelled: int | None
+
+    @property
+    def name(self) -> str:
+        """The data set as the tables call it."""
+        return self.data.name if self.labelled is None else f"{self.data.name} ({self.labelled})"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One model on one variant."""
+
+    variant: Variant
+    model: str
+    learner: str
+    grid: Grid
+    branches: tuple[str, ...]
+    """The rule branches that it passes through."""
+    others: Mapping[str, Mapping[str, Data]]
+    """The data sets that the grid names, by parameter and value."""
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    task: str
+    protocol: Protocol
+    device: str
+    cells: tuple[Cell, ...]
+    curves: tuple[str, ...]
+    """What to plot the scores against: `labelled`, or a parameter."""
+    smoke: bool
+
+    def trainings(self, cell: Cell) -> int:
+        return cell.variant.folds * (len(cell.grid) + self.protocol.final_runs)

@@ -1,0 +1,49 @@
+"""Running a learner's steps on one fold, through the store."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from fairfold.bundle import Json
+from fairfold.fingerprint import fingerprint
+from fairfold.protocol.learner import Fold, Inputs, Labelled, Step
+from fairfold.store.entries import Entry, Store
+from fairfold.store.keys import Recipe, digest
+
+
+def run_steps(
+    store: Store, data: Json, inputs: Inputs[Any], fold: Fold, steps: Sequence[Step]
+) -> dict[str, Entry]:
+    """The entry of each step. `data` has the digests of the data set.
+
+    A step's key names its own function and not the learner, so that learners share their steps.
+    """
+    entries: dict[str, Entry] = {}
+    for step in steps:
+        earlier = {name: entry.pointer["digest"] for name, entry in entries.items()}
+        recipe = Recipe(
+            "steps",
+            {**data, **fold_digests(fold), **identity(step), "after": earlier},
+            fingerprint(step.build.__module__),
+        )
+        given = replace(inputs, steps={name: entry.load() for name, entry in entries.items()})
+        entries[step.name] = store.memo(recipe, partial(step.build, given, fold, **step.settings))
+    return entries
+
+
+def identity(step: Step) -> Json:
+    function = f"{step.build.__module__}:{step.build.__qualname__}"
+    return {"step": step.name, "function": function, "settings": dict(step.settings)}
+
+
+def fold_digests(fold: Fold) -> Json:
+    return {
+        "classes": fold.classes,
+        "train": _digest_part(fold.train),
+        "validation": _digest_part(fold.validation),
+    }
+
+
+def _digest_part(part: Labelled) -> str:
+    return digest([part.units.tolist(), part.labels.codes.tolist(), part.labels.offsets.tolist()])

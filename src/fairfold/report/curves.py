@@ -1,0 +1,67 @@
+"""Scores against a quantity, such as the number of labelled items."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from fairfold.bundle import Json
+from fairfold.report.figures import panels
+
+_MARKERS = "osD^vP*X<>"
+
+
+def plot_curves(quantity: str, rows: Sequence[Json]) -> Figure:
+    """From rows of the scores table, each with its `panel`, `line` and `x`."""
+    several_features = len({row["features"] for row in rows}) > 1
+    by_panel: dict[str, list[Json]] = {}
+    for row in rows:
+        by_panel.setdefault(row["panel"] + f", {row['features']}" * several_features, []).append(
+            row
+        )
+    shown = {title: part for title, part in by_panel.items() if _xs(part)}
+    lines = list(dict.fromkeys(row["line"] for part in shown.values() for row in part))
+    figure, axes = panels(len(shown), 2 if len(shown) == 4 else 3, (3.6, 2.8))
+    for panel, (title, part) in zip(axes, shown.items(), strict=True):
+        xs = _xs(part)
+        for index, line in enumerate(lines):
+            _draw_line(panel, [row for row in part if row["line"] == line], index)
+        if xs[0] > 0 and xs[-1] >= 8 * xs[0]:
+            panel.set_xscale("log")
+        panel.set_xticks(xs, [f"{x:,g}" for x in xs])
+        panel.minorticks_off()
+        panel.set(
+            title=title, xlabel=quantity.replace("_", " "), ylabel=f"test {rows[0]['metric']}"
+        )
+    keys = [
+        Line2D([], [], color=f"C{index}", marker=_marker(index), markersize=4)
+        if any(row["line"] == line and row["x"] is not None for row in rows)
+        else Line2D([], [], color=f"C{index}", linestyle="--")
+        for index, line in enumerate(lines)
+    ]
+    figure.legend(keys, lines, loc="outside lower center", ncols=4, frameon=False)
+    figure.suptitle("Mean ± standard deviation over the folds")
+    return figure
+
+
+def _draw_line(panel: Axes, rows: Sequence[Json], index: int) -> None:
+    """A cell without a score leaves a gap. One without an `x` is a level line."""
+    for row in rows:
+        if row["x"] is None and row["mean"] is not None:
+            panel.axhline(row["mean"], color=f"C{index}", linestyle="--", linewidth=1)
+    points = sorted((row for row in rows if row["x"] is not None), key=lambda row: row["x"])
+    x, mean, std = (
+        [float("nan") if row[key] is None else row[key] for row in points]
+        for key in ("x", "mean", "std")
+    )
+    style = {"marker": _marker(index), "markersize": 4, "linewidth": 1.2, "elinewidth": 0.5}
+    panel.errorbar(x, mean, std, color=f"C{index}", capsize=2, **style)  # type: ignore[arg-type]
+
+
+def _xs(rows: Sequence[Json]) -> list[float]:
+    return sorted({row["x"] for row in rows} - {None})
+
+
+def _marker(index: int) -> str:
+    return _MARKERS[index % len(_MARKERS)]
