@@ -14,9 +14,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_MIRROR = os.environ.pop("FAIRFOLD_MIRROR", None)
+_MIRROR = os.environ.get("FAIRFOLD_MIRROR")
 _MIRROR = _MIRROR and Path(_MIRROR).resolve()
-os.environ.pop("FAIRFOLD_STORE", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_the_users_settings():
+    """Not on import, since parallel workers have yet to inherit them."""
+    for name in ("FAIRFOLD_MIRROR", "FAIRFOLD_STORE"):
+        os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")

@@ -146,7 +146,7 @@ def _openings(
     closed = code[-1, TO] if code[-1, TO] < code[-1, FROM] else -1
     count = 1
     for edge in range(len(code) - 1, -1, -1):
-        u, v, edge_label = code[edge, FROM], code[edge, TO], np.int64(code[edge, EDGE_LABEL])
+        u, v, edge_label = code[edge, FROM], code[edge, TO], code[edge, EDGE_LABEL]
         if u < v and v == reached:
             reached = sources[count] = u
             count += u >= len(fertile) or fertile[u]

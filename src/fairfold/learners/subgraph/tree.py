@@ -79,7 +79,7 @@ class Tree:
         )
 
     def code(self, node: int) -> Array:
-        return self._edges.take(self._lineage(node), axis=0)
+        return np.asarray(self._edges[self._lineage(node)])
 
     def sizes(self, nodes: Array) -> Array:
         """In edges."""
