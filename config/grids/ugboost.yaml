@@ -32,6 +32,8 @@ grids:
     max_rounds: 30
     max_nodes: 1000000
     solver: highs
+  tied:
+    cost, universum_cost: [[0.03, 0.003], [0.1, 0.01], [0.3, 0.03], [1, 0.1]]
   small:
     universum_size: 100
     max_edges: 4

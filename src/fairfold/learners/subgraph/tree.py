@@ -83,7 +83,7 @@ class Tree:
 
     def sizes(self, nodes: Array) -> Array:
         """In edges."""
-        return self._nodes[nodes, _EDGES]
+        return np.asarray(self._nodes[nodes, _EDGES])
 
     def occurrences(self, nodes: Array) -> tuple[Array, Array]:
         """The graphs that contain each node's pattern, and where each node's graphs start."""

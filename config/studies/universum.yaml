@@ -1,0 +1,46 @@
+# Does a universum help subgraph boosting? The method is from Pan, Wu, Zhu, Long and Zhang: Boosting
+# for Graph Classification with Universum, 2017. The design of the study is our own.
+# An NCI screen borrows its universum from screen 123, the largest, which borrows from screen 1.
+# The PTC tasks are all on the same
+# molecules, so they mix their own training graphs, and so does DBLP.
+datasets:
+  NCI-1: &screen
+    labelled: [100, 300, 1000]
+    models:
+      gboost+patterns: &screen-123 {universum: NCI-123}
+      gboost-borrowed: *screen-123
+      ugboost-100: *screen-123
+      ugboost: *screen-123
+      ugboost-1000: *screen-123
+  NCI-33: *screen
+  NCI-41: *screen
+  NCI-47: *screen
+  NCI-81: *screen
+  NCI-83: *screen
+  NCI-109: *screen
+  NCI-123:
+    labelled: [100, 300, 1000]
+    models:
+      gboost+patterns: &screen-1 {universum: NCI-1}
+      gboost-borrowed: *screen-1
+      ugboost-100: *screen-1
+      ugboost: *screen-1
+      ugboost-1000: *screen-1
+  NCI-145: *screen
+  PTC-FM: {}
+  PTC-FR: {}
+  PTC-MM: {}
+  PTC-MR: {}
+  DBLP: {labelled: [100, 300, 1000]}
+models:
+  subgraph-svm: {}
+  gboost: {}
+  # The universum supplies patterns and nothing else: beside the training graphs', or in their place.
+  gboost+patterns: {learner: ugboost, universum_size: 300, universum_cost: 0}
+  gboost-borrowed: {learner: ugboost, universum_size: 300, universum_cost: 0, frequent_in: universum}
+  # Four grid points, as gBoost has.
+  ugboost-100: {learner: ugboost, grid: tied, universum_size: 100}
+  ugboost: {grid: tied, universum_size: 300}
+  ugboost-1000: {learner: ugboost, grid: tied, universum_size: 1000}
+protocol: {folds: 5, validation: 0.2, final_runs: 1}
+curves: [labelled, universum_size]
