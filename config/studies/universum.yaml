@@ -1,8 +1,7 @@
 # Does a universum help subgraph boosting? The method is from Pan, Wu, Zhu, Long and Zhang: Boosting
 # for Graph Classification with Universum, 2017. The design of the study is our own.
 # An NCI screen borrows its universum from screen 123, the largest, which borrows from screen 1.
-# The PTC tasks are all on the same
-# molecules, so they mix their own training graphs, and so does DBLP.
+# The PTC tasks share their molecules, so they mix their own training graphs. So does DBLP.
 datasets:
   NCI-1: &screen
     labelled: [100, 300, 1000]

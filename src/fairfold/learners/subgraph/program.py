@@ -81,13 +81,13 @@ class Plain:
         problem, lp = self._problem, pulp.LpProblem("dual", pulp.LpMaximize)
 
         def variables(name: str, count: int, most: float) -> list[pulp.LpVariable]:
-            return [pulp.LpVariable(f"{name}{n}", 0, most) for n in range(count)]
+            return [lp.add_variable(f"{name}{n}", 0, most) for n in range(count)]
 
         alpha = variables("alpha", len(problem.signs), problem.cost)
         beta, p = (variables(n, problem.universum, problem.universum_cost) for n in ("beta", "p"))
         c = [int(y) * a for y, a in zip(problem.signs, alpha, strict=True)]
         c += [up - down for up, down in zip(p, beta, strict=True)]
-        total = pulp.LpVariable("total")
+        total = lp.add_variable("total")
 
         lp += pulp.lpSum(alpha) - problem.epsilon * pulp.lpSum(beta + p)
         lp += pulp.lpSum(c) == total
