@@ -34,7 +34,7 @@ class Assembly:
         self.repairs: Counter[str] = Counter()
         self._sizes: list[int] = []
         self._nodes: list[str] = []
-        self._pairs: list[tuple[int, int]] = []
+        self._ends: list[int] = []
         self._edges: list[str] = []
 
     def add(self, nodes: Sequence[str], edges: Iterable[tuple[int, int, str]]) -> None:
@@ -45,13 +45,13 @@ class Assembly:
         self._sizes.append(len(nodes))
         self._nodes += nodes
         for one, other, name in edges:
-            self._pairs.append((first + min(one, other), first + max(one, other)))
+            self._ends += first + one, first + other
             self._edges.append(name)
 
     def graphs(self) -> Graphs:
         node_names, node_labels = _coded(self._nodes)
         edge_names, edge_labels = _coded(self._edges)
-        pairs = np.array(self._pairs, dtype=np.int32).reshape(-1, 2)
+        pairs = np.sort(np.array(self._ends, dtype=np.int32).reshape(-1, 2), axis=1)
         arcs = undirected(pairs, len(self._nodes), edge_labels)
         self.repairs["repeated edge lines merged"] = arcs.repeated
         self.repairs["repeated edge lines whose other labels were dropped"] = arcs.conflicting

@@ -33,10 +33,10 @@ class _Graph:
         self.nodes.append(" ".join(label))
 
     def add_edge(self, one: str, other: str, label: Sequence[str]) -> None:
-        for node in (one, other):
-            if node not in self.ids:
-                raise ValueError(f"the edge ends at {node}, which its graph has not listed.")
-        self.edges.append((self.ids[one], self.ids[other], " ".join(label)))
+        try:
+            self.edges.append((self.ids[one], self.ids[other], " ".join(label)))
+        except KeyError as error:
+            raise ValueError(f"the edge ends at {error}, which its graph has not listed.") from None
 
 
 def read_gspan(member: Member, threshold: float | None = None) -> Collection:
@@ -46,6 +46,10 @@ def read_gspan(member: Member, threshold: float | None = None) -> Collection:
     for line, words in _lines(member):
         try:
             match words:
+                case ["e", one, other, *label] if not closed:
+                    graphs[-1].add_edge(one, other, label)
+                case ["v", node, *label] if not closed:
+                    graphs[-1].add_node(node, label)
                 case ["t", "#", "-1"]:
                     closed = True
                 case ["t", "#", *rest] | ["t", *rest]:
@@ -55,10 +59,6 @@ def read_gspan(member: Member, threshold: float | None = None) -> Collection:
                     closed = False
                 case ["v" | "e", *_] if closed:
                     raise ValueError("a graph must start with a line such as `t # 0`.")
-                case ["v", node, *label]:
-                    graphs[-1].add_node(node, label)
-                case ["e", one, other, *label]:
-                    graphs[-1].add_edge(one, other, label)
                 case _:
                     raise ValueError(_expected("`t # id`, `v id label` or `e id id label`", words))
         except ValueError as error:

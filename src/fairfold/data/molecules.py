@@ -19,6 +19,7 @@ from fairfold.errors import FairfoldError, listed
 Column = str | int | None
 
 _FIELD = re.compile(r"^>[^<\n]*<([^>\n]+)>.*\n(.*)", re.MULTILINE)
+_ORGANIC = re.compile(r"(Cl|Br|[CNOSPFcnos\d()=#./\\]|\[[^][ ]*\])+")
 _SAMPLE = 50
 
 
@@ -40,9 +41,10 @@ def read_smiles(
     member: Member, smiles: Column, label: Column | bool, threshold: float | None
 ) -> Collection:
     """Aromatic rings are perceived, so all spellings of a molecule give the same graph."""
-    table = read_table(member, lambda cells: not any(map(_is_molecule, cells)))
+    table = read_table(member, lambda cells: not any(map(_is_molecule, cells)), hint="smiles")
     column = _smiles_column(table) if smiles is None else table.find(smiles)
     assembly = Assembly()
+    assembly.repairs["title rows skipped"] = table.titles
 
     def parse(cell: str) -> Any:
         molecule = _chem().MolFromSmiles(cell) if cell else None
@@ -135,7 +137,9 @@ def _smiles_column(table: Table) -> int:
 
 
 def _is_molecule(cell: str) -> bool:
-    """Headings such as `No` and `CID` are no molecules, though `No` parses."""
+    """Headings such as `No` and `CID` are no molecules, though `No` parses. `CC(=O` is one."""
+    if "(" in cell and _ORGANIC.fullmatch(cell):
+        return True
     plain = cell.isalpha() and not cell.isupper() and "Cl" not in cell and "Br" not in cell
     return bool(cell) and not plain and " " not in cell and _as_written(cell) is not None
 

@@ -32,6 +32,8 @@ class Table:
     header: Sequence[str]
     """Empty if the table has none."""
     rows: Sequence[Row]
+    titles: int = 0
+    """Rows above the header or the data that were passed over."""
 
     @property
     def width(self) -> int:
@@ -65,11 +67,14 @@ def folded(heading: str) -> str:
     return " ".join(heading.replace("_", " ").casefold().split())
 
 
-def read_table(member: Member, is_heading: Callable[[Sequence[str]], bool]) -> Table:
+def read_table(
+    member: Member, is_heading: Callable[[Sequence[str]], bool], hint: str | None = None
+) -> Table:
     """Read the rows that are not blank. Of a workbook, those of the first sheet that has any.
 
     `is_heading` tells rows that cannot be data. Among those that the file starts with, the header
-    is the last of the fullest, unless it is much shorter than the data. Rows above it are titles.
+    is the last of the fullest, unless it is much shorter than the data. A row in which a cell has
+    the word `hint` wins a tie. Rows above the header are titles.
     """
     cells = _sheet(member) if member.start(4) == b"PK\x03\x04" else _delimited(member)
     rows = [row for row in itertools.starmap(_stripped, cells) if row.cells]
@@ -80,7 +85,7 @@ def read_table(member: Member, is_heading: Callable[[Sequence[str]], bool]) -> T
         headings = headings[:1]
     body, header = rows[len(headings) :], []
     if headings:
-        fullest = max(headings, key=lambda row: (row.filled, row.line))
+        fullest = max(headings, key=lambda row: (row.filled, _mentions(row, hint), row.line))
         if 2 * fullest.filled > median_low(row.filled for row in body):
             body, header = rows[rows.index(fullest) + 1 :], fullest.cells
     width = max(len(header), median_low(len(row.cells) for row in body))
@@ -90,7 +95,12 @@ def read_table(member: Member, is_heading: Callable[[Sequence[str]], bool]) -> T
                 f"{member}, line {row.line}: expected {counted(width, 'cell')}, found "
                 f"{len(row.cells)}. Put quotes around a cell that holds the separator."
             )
-    return Table(str(member), header, [row for row in body if row.cells != header])
+    titles = len(rows) - len(body) - bool(header)
+    return Table(str(member), header, [row for row in body if row.cells != header], titles)
+
+
+def _mentions(row: Row, word: str | None) -> bool:
+    return word is not None and any(word in folded(cell) for cell in row.cells)
 
 
 def _stripped(line: int, cells: Iterable[str]) -> Row:
@@ -107,7 +117,7 @@ def _delimited(member: Member) -> Iterator[tuple[int, list[str]]]:
     if any("\0" in line for line in sample):
         raise FairfoldError(f"{member} is not text. Save a table as xlsx or CSV.")
     delimiter = max("\t;,|", key=lambda mark: _agreement(sample, mark))
-    if 2 * _agreement(sample, delimiter) <= len(sample):
+    if _agreement(sample, delimiter) <= 0.5:
         # After a first word, most lines may have just a name, which can hold spaces.
         words = median_low([len(line.split()) for line in sample] or [0])
         yield from enumerate((line.split(None, 1 if words == 2 else -1) for line in lines), 1)
@@ -123,11 +133,13 @@ def _delimited(member: Member) -> Iterator[tuple[int, list[str]]]:
         ) from None
 
 
-def _agreement(lines: Sequence[str], delimiter: str) -> int:
-    """The most lines that `delimiter` cuts into equally many cells."""
-    unquoted = ("".join(line.split('"')[::2]) for line in lines)
-    counts = Counter(line.count(delimiter) for line in unquoted)
-    return max((lines for marks, lines in counts.items() if marks), default=0)
+def _agreement(lines: Sequence[str], delimiter: str) -> float:
+    """The largest share of the rows that `delimiter` cuts into equally many cells."""
+    try:
+        widths = Counter(map(len, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)))
+    except csv.Error:
+        return 0
+    return max((rows / widths.total() for width, rows in widths.items() if width > 1), default=0)
 
 
 def _sheet(member: Member) -> list[tuple[int, list[str]]]:

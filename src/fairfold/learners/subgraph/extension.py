@@ -5,7 +5,7 @@ either backward, from the last vertex to its path from vertex 0, or forward, fro
 vertex. Such an extension has a key, `slot * len(kinds) + kind`, in the order of the new codes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from fairfold.learners.subgraph.database import Database
 
 _KEY, _ROW, _NODE = range(3)
 _LATEST, _SUPPORT, _GRAPHS, _EMBEDDINGS = range(4)
+_LABEL, _DEGREE, _FORWARD, _BACKWARD = range(4)
 
 
 class Workspace(NamedTuple):
@@ -54,8 +55,8 @@ def embed(parent: Array, steps: Array, forward: bool) -> Array:
     """A pattern's embeddings, from its parent's and the row and new node of each of its own."""
     width = parent.shape[1]
     embeddings = np.empty((len(steps), width + forward), np.uint32)
-    for row in range(len(steps)):
-        for vertex in range(width):
+    for row in range(np.uint64(len(steps))):
+        for vertex in range(np.uint64(width)):
             embeddings[row, vertex] = parent[steps[row, 0], vertex]
         if forward:
             embeddings[row, width] = steps[row, 1]
@@ -82,12 +83,10 @@ def extend(
     graphs and steps start; those graphs; those steps, as `embed` takes them; and their `fertile`.
     """
     size, kinds = embeddings.shape[1], len(db.kinds)
-    labels, sources, least_forward, least_backward = _openings(db.kinds, code, fertile, size)
-    effort, found, seen = _scan(
-        db, work, root, embeddings, sources, least_forward, least_backward, final, max_effort
-    )
+    vertices, sources = _openings(db.kinds, code, fertile, size)
+    effort, rows, seen = _scan(db, work, root, embeddings, vertices, sources, final, max_effort)
 
-    tally, keys = work.tally, work.keys[:seen]
+    owners, found, tally, keys = db.owners, work.found, work.tally, work.keys[:seen]
     _sort(keys)
     codes = np.empty((seen, len(code) + 1, 5), np.int32)
     starts = np.zeros((seen + 1, 2), np.int64)
@@ -99,7 +98,11 @@ def extend(
         is_child = effort >= 0 and tally[key, _SUPPORT] >= db.min_support
         if is_child:
             still_fertile[u] |= v > u
-            _append(code, (u, v, labels[u], kind >> 32, kind & 0xFFFFFFFF), codes[count])
+            _append(
+                code,
+                (u, v, np.int64(vertices[u, _LABEL]), kind >> 32, kind & 0xFFFFFFFF),
+                codes[count],
+            )
             is_child = is_least(codes[count], size + (v > u))
         starts[count + 1, 0] = starts[count, 0] + tally[key, _GRAPHS]
         starts[count + 1, 1] = starts[count, 1] + (0 if final else tally[key, _EMBEDDINGS])
@@ -112,16 +115,16 @@ def extend(
         np.empty(starts[count, 0], np.uint32),
         np.empty((starts[count, 1], 2), np.uint32),
     )
-    for index in range(found if count else 0):
-        key, node = work.found[index, _KEY], work.found[index, _NODE]
+    for index in range(rows if count else 0):
+        key, node = found[index, _KEY], found[index, _NODE]
         if tally[key, _SUPPORT]:
-            if tally[key, _LATEST] != db.owners[node] + 1:
-                tally[key, _LATEST] = db.owners[node] + 1
-                graphs[tally[key, _GRAPHS]] = db.owners[node]
+            if tally[key, _LATEST] != owners[node] + 1:
+                tally[key, _LATEST] = owners[node] + 1
+                graphs[tally[key, _GRAPHS]] = owners[node]
                 tally[key, _GRAPHS] += 1
             if not final:
-                place = tally[key, _EMBEDDINGS]
-                steps[place, 0], steps[place, 1] = work.found[index, _ROW], node
+                place = np.uint32(tally[key, _EMBEDDINGS])
+                steps[place, 0], steps[place, 1] = found[index, _ROW], node
                 tally[key, _EMBEDDINGS] += 1
     for key in keys:
         for column in range(4):
@@ -130,18 +133,18 @@ def extend(
 
 
 @kernel
-def _openings(
-    kinds: Array, code: Array, fertile: Array, size: int
-) -> tuple[Array, Array, Array, Array]:
-    """The labels, the vertices to extend from, and the least kind of edge from and back to each.
+def _openings(kinds: Array, code: Array, fertile: Array, size: int) -> tuple[Array, Array]:
+    """A row for each vertex, and the vertices to extend from.
 
-    An edge below the one by which the path leaves a vertex would have been taken before it.
+    A row has the label, the degree, and the least kind of a new edge from the vertex and back to
+    it. An edge below the one by which the path leaves a vertex would have been taken before it.
     """
-    labels, sources = np.empty(size, np.int64), np.empty(size, np.uint32)
-    forward, backward = np.zeros(size, np.int32), np.empty(size, np.int32)
+    vertices, sources = np.zeros((size, 4), np.int32), np.empty(size, np.uint32)
     for edge in range(len(code)):
         for end, label in ((FROM, FROM_LABEL), (TO, TO_LABEL)):
-            labels[code[edge, end]], backward[code[edge, end]] = code[edge, label], len(kinds)
+            vertices[code[edge, end], _LABEL] = code[edge, label]
+            vertices[code[edge, end], _DEGREE] += 1
+            vertices[code[edge, end], _BACKWARD] = len(kinds)
     last = reached = sources[0] = size - 1
     closed = code[-1, TO] if code[-1, TO] < code[-1, FROM] else -1
     count = 1
@@ -150,10 +153,11 @@ def _openings(
         if u < v and v == reached:
             reached = sources[count] = u
             count += u >= len(fertile) or fertile[u]
-            forward[u] = _rank(kinds, kind_of(edge_label, labels[v]))
+            vertices[u, _FORWARD] = _rank(kinds, kind_of(edge_label, vertices[v, _LABEL]))
             if v != last and u > closed:
-                backward[u] = _rank(kinds, kind_of(edge_label + (labels[last] < labels[v]), 0))
-    return labels, sources[:count], forward, backward
+                least_label = edge_label + (vertices[last, _LABEL] < vertices[v, _LABEL])
+                vertices[u, _BACKWARD] = _rank(kinds, kind_of(least_label, 0))
+    return vertices, sources[:count]
 
 
 @kernel
@@ -162,57 +166,58 @@ def _scan(
     work: Workspace,
     root: int,
     embeddings: Array,
+    vertices: Array,
     sources: Array,
-    least_forward: Array,
-    least_backward: Array,
     final: bool,
     max_effort: int,
 ) -> tuple[int, int, int]:
-    """Fill the workspace. Returns the arcs scanned or -1, and the counts of rows and keys."""
+    """Fill the workspace. Returns the arcs scanned or -1, and the counts of rows and keys.
+
+    Indices are unsigned, since numba tests any other for being negative. The arrays leave their
+    tuples before the loop, since it counts a reference for each access.
+    """
     vertex, found, tally, keys = work
+    owners, arc_offsets, neighbours, arc_kinds, arc_roots, _, _, _, counted_from = db
     size, kinds = embeddings.shape[1], len(db.kinds)
-    effort, rows, seen = np.int64(0), 0, 0
-    for row in range(len(embeddings)):
-        for v in range(size):
+    effort, rows, seen = 0, np.uint64(0), 0
+    for row in range(np.uint64(len(embeddings))):
+        for v in range(np.uint64(size)):
             vertex[embeddings[row, v]] = v
-        graph = db.owners[embeddings[row, 0]]
-        for u in sources:
+        graph = owners[embeddings[row, 0]]
+        for source in range(len(sources)):
+            u = sources[source]
             node = embeddings[row, u]
-            first, stop = np.uint64(db.arc_offsets[node]), np.uint64(db.arc_offsets[node + 1])
-            effort += np.int64(stop - first)
-            if effort > max_effort or rows + np.int64(stop - first) > len(found):
-                return -1, rows, seen
-            for arc in range(first, stop):
-                neighbour, kind = np.uint32(db.neighbours[arc]), db.arc_kinds[arc]
+            first, stop = arc_offsets[node], arc_offsets[node + np.uint32(1)]
+            if stop - first == vertices[u, _DEGREE]:
+                continue
+            effort += stop - first
+            if effort > max_effort or np.int64(rows) + stop - first > len(found):
+                return -1, 0, seen
+            for arc in range(np.uint64(first), np.uint64(stop)):
+                neighbour, kind = np.uint32(neighbours[arc]), arc_kinds[arc]
                 v = vertex[neighbour]  # Stale unless this embedding confirms it.
-                if v < size and embeddings[row, v] == neighbour:
-                    if u != size - 1 or kind < least_backward[v]:
-                        continue
-                    slot = np.int64(v)
-                elif kind < least_forward[u]:
+                inside = embeddings[row, v if v < size else u] == neighbour
+                backward = vertices[v if inside else u, _BACKWARD] if u == size - 1 else kinds
+                least = backward if inside else vertices[u, _FORWARD]
+                if (kind < least) | (arc_roots[arc] < root):
                     continue
-                else:
-                    slot = 2 * size - 1 - np.int64(u)
-                if db.arc_roots[arc] < root:
-                    continue
+                slot = np.int64(v) if inside else 2 * size - 1 - np.int64(u)
                 key = np.uint32(slot * kinds + kind)
-                if tally[key, _LATEST] != graph + 1:
-                    if tally[key, _LATEST] == 0:
-                        keys[seen] = key
-                        seen += 1
-                    tally[key, _LATEST] = graph + 1
-                    tally[key, _SUPPORT] += graph >= db.counted_from
-                    tally[key, _GRAPHS] += 1
-                elif final:
-                    continue
+                is_new = tally[key, _LATEST] != graph + 1
+                if tally[key, _LATEST] == 0:
+                    keys[seen] = key
+                    seen += 1
+                tally[key, _LATEST] = graph + 1
+                tally[key, _SUPPORT] += is_new & (graph >= counted_from)
+                tally[key, _GRAPHS] += is_new
                 tally[key, _EMBEDDINGS] += 1
                 found[rows, _KEY], found[rows, _ROW], found[rows, _NODE] = key, row, neighbour
-                rows += 1
-    return int(effort), rows, seen
+                rows += np.uint64(is_new | (not final))
+    return effort, np.int64(rows).item(), seen
 
 
 @kernel
-def _append(code: Array, edge: tuple[int, ...], longer: Array) -> None:
+def _append(code: Array, edge: tuple[Any, ...], longer: Array) -> None:
     for column in range(5):
         for row in range(len(code)):
             longer[row, column] = code[row, column]
