@@ -43,7 +43,7 @@ def within_limits(miner: Miner, max_patterns: int, seconds: float) -> Iterator[P
         raise stopped(
             f"because one with {counted(edges, 'edge')} cannot be extended within the limits of "
             f"{gspan.MAX_EMBEDDINGS:,} embeddings and {gspan.MAX_BYTES >> 20} MiB. Cliques and "
-            f"hubs without labels do that. Give --max-edges {edges} or less."
+            f"hubs without labels do that. Try --max-edges {edges} or less."
         ) from None
 
 
