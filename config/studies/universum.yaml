@@ -30,7 +30,10 @@ datasets:
   PTC-FR: {}
   PTC-MM: {}
   PTC-MR: {}
-  DBLP: {labelled: [100, 300, 1000]}
+  DBLP:
+    labelled: [100, 300, 1000]
+    models:
+      subgraph-svm: {min_support: [2, 5]} # Among 41,325 labels, hardly a pattern reaches 1%.
 models:
   subgraph-svm: {}
   gboost: {}

@@ -3,6 +3,7 @@
 import gzip
 import sys
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import networkx as nx
@@ -112,6 +113,8 @@ def test_every_format_however_it_is_saved(name, saved):
         table(header=()),
         table(" ", header=(), rows=[row[1:] for row in ROWS]),
         table(header=("No", " Canonical_SMILES ", "ACTIVE ")),
+        table(header=("S.No", "SMILES", "F")),
+        "V2000 export" + sdf(),
         table(header=("CID", "structure", "result")),
         "Screen of May\n\nExported,2024\n" + table().replace("\n", "\n,,\n"),
         "Screen of May;;\n" + table(";"),
@@ -153,6 +156,9 @@ def test_repairs_are_counted():
         "title rows skipped": 1,
         "unreadable molecules skipped (line 2)": 1,
     }
+    for header, cell in product([(), ("id", "mol", "y")], ["C1CC", "junk", "CC O"]):
+        found = read(table(header=header, rows=[["9", cell, "no"], *ROWS]))
+        assert found.repairs == {f"unreadable molecules skipped (line {1 + bool(header)})": 1}
     assert read(sdf(hydrogens=True)).repairs == {"hydrogen atoms left out": 12}
     last = sdf(SMILES[:3]).count("\n") + 1
     assert read(sdf()[:-110]).repairs == {f"unreadable molecules skipped (line {last})": 1}
@@ -183,6 +189,8 @@ def test_the_label_can_be_chosen():
         ("smiles 1,smiles 2\nCC,CO\n", {}, "Choose one as `smiles`"),
         (table() + "9,CC,no,odd\n", {}, "line 6: expected 3 cells, found 4"),
         (table() + '9,"CC,no\n', {}, "line 6: a quote"),
+        ("smiles,IC50,MW\nC,9,1.5\nCC,700,2.5\nCO,3,2.7\n", {"threshold": 5}, "'IC50', 'MW'"),
+        (sdf().replace("$$$$\n", "", 1), {}, "line 1: two molecules"),
         (table(rows=[]), {}, "no rows of data"),
         ("a,b\n1,2\n3,4\n", {}, "none of the known formats"),
         ("smiles,y\nC(,1\nC),0\nCC,1\n", {}, r"most molecules cannot be read \(lines 2, 3\)"),
@@ -200,6 +208,21 @@ def test_the_label_can_be_chosen():
 def test_a_fault_is_named(content, options, message):
     with pytest.raises(FairfoldError, match=message):
         read(content, **options)
+
+
+def test_the_class_of_a_graph_in_gspan_text():
+    text = "".join(
+        f"t # 0 {words}\nv 0 A\n" for words in ("very active", "very weak * 3", "1 name")
+    )
+    assert classes_of(read(text)) == ["very active", "very weak", "1"]
+
+
+def test_classes_that_are_not_wanted_are_not_read():
+    ids = "".join(f"t # {n} CID{n}\nv 0 A\n" for n in range(20))
+    files = tu_files(*rings_and_trees(20))
+    del files["graph_labels"]
+    for found in (read(ids, label=False), read_graphs(write_zip("t.zip", files), label=False)):
+        assert (len(found.graphs), len(found.labels), found.labels.classes) == (20, 20, ())
 
 
 def test_a_gzip_file_is_measured_as_it_is_read(monkeypatch):

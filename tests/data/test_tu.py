@@ -210,7 +210,7 @@ def test_a_fault_in_a_later_block_has_the_right_line(monkeypatch):
     [
         (lambda _: b"", "empty"),
         (lambda _: b"<!DOCTYPE html><title>Moved</title>", "web page"),
-        (lambda _: b"1, 2\n", "no rows of data"),
+        (lambda _: b"1, 2\n", "none of the known formats"),
         (lambda whole: whole[: len(whole) // 2], "cut short"),
         (lambda whole: whole[:45] + bytes([whole[45] ^ 0xFF]) + whole[46:], "T_A.txt cannot be"),
     ],

@@ -11,7 +11,7 @@ from fairfold.learners.subgraph.boosting import boost
 from fairfold.learners.subgraph.gspan import Miner
 from fairfold.learners.subgraph.program import Problem, program
 from fairfold.learners.subgraph.tree import Tree
-from patterns import Census, collection, random_graphs
+from patterns import Census, collection, graph_of, random_graphs
 
 EDGES, NODES = 4, 10**6
 
@@ -122,6 +122,22 @@ def test_a_search_at_its_limit_says_so_and_certifies_nothing(monkeypatch, max_no
     rounds = list(islice(boost(tree_of(graphs), problem, program(problem, "highs"), max_nodes), 20))
     assert (rounds[-1].search.limit, rounds[-1].gap) == (limit, None)
     assert rounds[-1].objective < rounds[0].objective
+
+
+def test_out_of_budget_a_search_covers_all_smaller_patterns():
+    graphs = random_graphs(20, 0)
+    two, three = (len(Census(graphs, edges).occurrences()) for edges in (2, 3))
+    search = tree_of(graphs).frequent(1, three - 1)
+    assert (len(search.nodes), search.edges, search.limit) == (two, 2, "max_nodes")
+
+
+def test_an_extension_without_children_counts_against_the_budget(monkeypatch):
+    """A-B and A-C are frequent, and are both scanned, but no longer pattern is."""
+    paths = [graph_of(nodes, [(0, 1, "x"), (1, 2, "x")]) for nodes in ("BAC", "BAB", "CAC")]
+    tree = tree_of(paths, 2)
+    assert tree.frequent(1, NODES)[3:] == (2, EDGES, None)
+    monkeypatch.setattr(trees, "MAX_EFFORT", 0)
+    assert tree.frequent(1, NODES).limit == "embeddings"
 
 
 def test_an_unknown_solver_is_refused_with_those_that_there_are():

@@ -100,7 +100,7 @@ def test_mine_writes_gspan_text_with_supports():
 @pytest.mark.parametrize(
     ("shape", "arguments", "message"),
     [
-        (nx.star_graph(400), [], "embeddings .* Try --max-edges 2 or less"),
+        (nx.star_graph(400), [], "embeddings .* Try --max-edges 3 or less"),
         (nx.path_graph(120), [], "at the limit of 100 edges"),
         (nx.path_graph(20), ["--max-patterns", "5"], "after 5 patterns.* raise --max-patterns"),
         (nx.path_graph(20), ["--time-limit", "0"], "raise --time-limit"),

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from networkx.algorithms.isomorphism import GraphMatcher
 
 from fairfold.data.formats import read_graphs
-from fairfold.learners.subgraph import gspan
-from fairfold.learners.subgraph.gspan import Miner, TooManyEmbeddings
+from fairfold.errors import FairfoldError
+from fairfold.learners.subgraph import gspan, matching
+from fairfold.learners.subgraph.gspan import Miner, Subgraph, TooManyEmbeddings
 from fairfold.learners.subgraph.labelling import joined, labelled
 from fairfold.learners.subgraph.matching import containing
 from patterns import SAME, Census, collection, graph_of, networkx_graphs, random_graphs, small_graph
@@ -79,10 +80,10 @@ def test_pruning_skips_exactly_the_descendants():
 def test_a_limit_stops_the_miner_and_leaves_it_usable(monkeypatch, limit):
     monkeypatch.setattr(gspan, limit, 4000)
     miner = Miner(collection([plain(nx.complete_graph(8))]), 1)
-    before = [child.code.tolist() for child in miner.children(miner.roots()[0])]
+    before = [child.code.tolist() for child in miner.extend(miner.roots()[0])[0]]
     with pytest.raises(TooManyEmbeddings):
         list(miner.mine())
-    assert [child.code.tolist() for child in miner.children(miner.roots()[0])] == before
+    assert [child.code.tolist() for child in miner.extend(miner.roots()[0])[0]] == before
 
 
 @given(some_graphs, some_graphs)
@@ -115,3 +116,13 @@ def test_the_features_say_what_tells_nodes_apart(parts, names):
     graphs = labelled(collection([graph_of("COC", [(0, 1, "x"), (1, 2, "y")])]), parts, False)
     assert [graphs.node_names[code] for code in graphs.node_labels[:, 0]] == names.split(" ")
     assert graphs.edge_names == ("",)
+
+
+def test_matching_at_a_hub_is_quick_or_gives_up(monkeypatch):
+    monkeypatch.setattr(matching, "MAX_EFFORT", 10**6)
+    hub = collection([graph_of("A" + "B" * 100 + "C", [(0, n, "x") for n in range(1, 101)])])
+    spokes = [(0, n, "x") for n in range(1, 6)]
+    stars = [Subgraph(list(nodes), [*spokes, (0, 6, "x")]) for nodes in ("ABBBBBC", "ABBBBBB")]
+    assert containing(hub, stars).tolist() == [[False], [True]]
+    with pytest.raises(FairfoldError, match="near matches"):
+        containing(hub, [Subgraph(list("ABBBBBC"), [*spokes, (5, 6, "x")])])

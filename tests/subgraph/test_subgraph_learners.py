@@ -44,11 +44,12 @@ def fold_of(classes):
     return Fold(*(Labelled(units, labels.take(units)) for units in (TRAIN, VALIDATION)))
 
 
-def fit(model, graphs, classes, *changes):
+def fit(model, graphs, classes, *changes, other=None):
     """The learner, its inputs, and a fit for each change to the last point of the small grid."""
     card, fold = shipped_models()[model], fold_of(classes)
     points = [card.grid("small").points()[-1] | {"max_edges": 3, **c} for c in changes or [{}]]
     learner, inputs = load_learner(card.learner), Inputs(data_of(graphs), Bundle())
+    inputs = replace(inputs, others={"other": other and data_of(other)})
     for step in learner.steps(points[0], 0):
         built = step.build(inputs, fold, **step.settings)
         inputs = replace(inputs, steps={**inputs.steps, step.name: built})
@@ -168,11 +169,28 @@ def test_graphs_are_made_from_the_training_graphs_alone():
     ("source", "message"),
     [
         ("same", "every graph .* is a copy"),
-        ("alien", "shares no node label"),
         ("rest", "`classes`"),
     ],
 )
 def test_a_useless_universum_is_refused(source, message):
     graphs = random_graphs(90, 8)
     with pytest.raises(FairfoldError, match=message):
-        build(graphs, source, 10, {"same": graphs, "alien": [graph_of("XY", [(0, 1, "x")])]})
+        build(graphs, source, 10, {"same": graphs})
+
+
+def test_a_universum_must_share_the_labels_that_are_used():
+    def with_universum(nodes, **changes):
+        other = [graph_of(nodes, [(0, 1, "")])]
+        point = {"universum": "other", **changes}
+        return fit("ugboost", random_graphs(90, 8), list("ab" * 45), point, other=other)[2][0]
+
+    assert with_universum("AB", edge_labels=False).report.meta["gap"] <= 0.01
+    for nodes, what in (("AB", "edge"), ("XY", "node")):
+        with pytest.raises(FairfoldError, match=f"shares no {what} label"):
+            with_universum(nodes)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_point_has_a_time_limit_of_its_own(model):
+    card = shipped_models()[model]
+    assert {len(group) for group in load_learner(card.learner).group(card.grid().points())} == {1}

@@ -40,10 +40,11 @@ def within_limits(miner: Miner, max_patterns: int, seconds: float) -> Iterator[P
             count += 1
             yield pattern
     except TooManyEmbeddings:
+        reachable = min(edges + 1, miner.max_edges - 1)  # The last edge needs no embeddings.
         raise stopped(
             f"because one with {counted(edges, 'edge')} cannot be extended within the limits of "
             f"{gspan.MAX_EMBEDDINGS:,} embeddings and {gspan.MAX_BYTES >> 20} MiB. Cliques and "
-            f"hubs without labels do that. Try --max-edges {edges} or less."
+            f"hubs without labels do that. Try --max-edges {reachable} or less."
         ) from None
 
 

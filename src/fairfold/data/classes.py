@@ -104,9 +104,11 @@ def _could_be_labels(column: Sequence[str], measured: bool) -> bool:
     cells = [cell for cell, missing in zip(column, _missing(column), strict=True) if not missing]
     values = [value for value in map(as_number, cells) if value is not None]
     distinct, numeric = len(set(cells)), 2 * len(values) > len(cells)
-    repeats = distinct <= max(2, len(cells) / 2)
+    if measured:
+        counts_rows = values in ([*range(len(values))], [*range(1, len(values) + 1)])
+        return distinct > 1 and numeric and not counts_rows
     fractional = numeric and not all(value.is_integer() for value in values)
-    return distinct > 1 and (numeric or not measured) and (repeats or fractional)
+    return distinct > 1 and (fractional or distinct <= max(2, len(cells) / 2))
 
 
 def _missing(cells: Sequence[str]) -> list[bool]:

@@ -19,7 +19,7 @@ def read_graphs(path: Path, **options: Any) -> Collection:
     with archive.members(path) as members:
         if tu.holds_tu(members):
             _refuse_columns(options, "the TU format")
-            return _named(tu.read_members(members, threshold, name), options)
+            return _named(tu.read_members(members, threshold, name, label is not False), options)
         member = archive.choose(members, name)
         for key in options.keys() & {"node_names", "edge_names"}:
             raise FairfoldError(f"`{key}` is for the TU format, whose labels are only numbers.")
@@ -32,10 +32,10 @@ def read_graphs(path: Path, **options: Any) -> Collection:
         )
         if re.match(r"t(\s+#|\s+\d+|$)|[ve]\s+\d+\s", first):
             _refuse_columns(options, "gSpan text")
-            return listings.read_gspan(member, threshold)
+            return listings.read_gspan(member, threshold, classes=label is not False)
         if re.match(r"n\s+\d+(\s|$)", first):
             _refuse_columns(options, "a .nel file")
-            return listings.read_nel(member, threshold)
+            return listings.read_nel(member, threshold, classes=label is not False)
         return molecules.read_smiles(member, smiles, label, threshold)
 
 

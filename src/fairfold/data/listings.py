@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from fairfold.data.archive import Member
 from fairfold.data.collection import Assembly, Collection
+from fairfold.data.labels import as_number
 from fairfold.errors import FairfoldError
 
 COMMENTS = ("#", "%", "//")
@@ -39,7 +40,7 @@ class _Graph:
             raise ValueError(f"the edge ends at {error}, which its graph has not listed.") from None
 
 
-def read_gspan(member: Member, threshold: float | None = None) -> Collection:
+def read_gspan(member: Member, threshold: float | None, classes: bool) -> Collection:
     """A class may follow a graph's number. The closing line `t # -1` is optional."""
     graphs: list[_Graph] = []
     closed = True
@@ -53,9 +54,7 @@ def read_gspan(member: Member, threshold: float | None = None) -> Collection:
                 case ["t", "#", "-1"]:
                     closed = True
                 case ["t", "#", *rest] | ["t", *rest]:
-                    # A miner writes `* support` where the class would be.
-                    cell = rest[1] if rest[1:] and rest[1] != "*" else ""
-                    graphs.append(_Graph(line, cell))
+                    graphs.append(_Graph(line, _class_in(rest[1:])))
                     closed = False
                 case ["v" | "e", *_] if closed:
                     raise ValueError("a graph must start with a line such as `t # 0`.")
@@ -63,10 +62,10 @@ def read_gspan(member: Member, threshold: float | None = None) -> Collection:
                     raise ValueError(_expected("`t # id`, `v id label` or `e id id label`", words))
         except ValueError as error:
             raise FairfoldError(f"{member}, line {line}: {error}") from None
-    return _assembled(member, graphs, threshold)
+    return _assembled(member, graphs, threshold, classes)
 
 
-def read_nel(member: Member, threshold: float | None = None) -> Collection:
+def read_nel(member: Member, threshold: float | None, classes: bool) -> Collection:
     """A graph's nodes and edges come first. The lines `g name` and `x class` close it."""
     graphs: list[_Graph] = []
     seen = {"g", "x"}
@@ -90,7 +89,7 @@ def read_nel(member: Member, threshold: float | None = None) -> Collection:
         except ValueError as error:
             raise FairfoldError(f"{member}, line {line}: {error}") from None
         seen.add(words[0])
-    return _assembled(member, graphs, threshold)
+    return _assembled(member, graphs, threshold, classes)
 
 
 def gspan_text(heading: str, nodes: Iterable[str], edges: Iterable[tuple[int, int, str]]) -> str:
@@ -111,15 +110,24 @@ def _lines(member: Member) -> Iterator[tuple[int, list[str]]]:
                 yield number, words
 
 
+def _class_in(words: Sequence[str]) -> str:
+    """A miner writes `* support` there, and gBoost's files have a name after a numeric class."""
+    if words and as_number(words[0]) is not None:
+        return words[0]
+    return " ".join(words).partition("*")[0].strip()
+
+
 def _expected(forms: str, words: Sequence[str]) -> str:
     return f"expected {forms}, found {' '.join(words)[:60]!r}."
 
 
-def _assembled(member: Member, graphs: Sequence[_Graph], threshold: float | None) -> Collection:
+def _assembled(
+    member: Member, graphs: Sequence[_Graph], threshold: float | None, classes: bool
+) -> Collection:
     def place(row: int | None) -> str:
         return str(member) if row is None else f"{member}, line {graphs[row].line}"
 
     assembly = Assembly()
     for graph in graphs:
         assembly.add(graph.nodes, graph.edges)
-    return assembly.finish([graph.cell for graph in graphs], threshold, place)
+    return assembly.finish([graph.cell if classes else "" for graph in graphs], threshold, place)

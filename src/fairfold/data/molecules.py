@@ -13,6 +13,7 @@ from typing import Any
 from fairfold.data.archive import Member
 from fairfold.data.classes import label_column
 from fairfold.data.collection import Assembly, Collection
+from fairfold.data.labels import as_number
 from fairfold.data.tables import Row, Table, folded, read_table
 from fairfold.errors import FairfoldError, listed
 
@@ -41,14 +42,16 @@ def read_smiles(
     member: Member, smiles: Column, label: Column | bool, threshold: float | None
 ) -> Collection:
     """Aromatic rings are perceived, so all spellings of a molecule give the same graph."""
-    table = read_table(member, lambda cells: not any(map(_is_molecule, cells)), hint="smiles")
+    table = read_table(member, _is_heading, hint="smiles")
     column = _smiles_column(table) if smiles is None else table.find(smiles)
     assembly = Assembly()
     assembly.repairs["title rows skipped"] = table.titles
 
     def parse(cell: str) -> Any:
-        molecule = _chem().MolFromSmiles(cell) if cell else None
-        if cell and molecule is None and (molecule := _as_written(cell)):
+        if not cell or re.search(r"\s(?!\|)", cell):  # RDKit would take the rest as a name.
+            return None
+        molecule = _chem().MolFromSmiles(cell)
+        if molecule is None and (molecule := _as_written(cell)):
             assembly.repairs["molecules that RDKit cannot sanitise kept as written"] += 1
         return molecule
 
@@ -105,9 +108,11 @@ def _records(member: Member) -> Iterator[tuple[int, str]]:
         texts = re.split(r"^\$\$\$\$.*\n?", file.read(), flags=re.MULTILINE)
     line = 1
     for text in texts:
+        if len(re.findall(r"^M  END", text, re.MULTILINE)) > 1:
+            raise FairfoldError(f"{member}, line {line}: two molecules follow without a `$$$$`.")
         if text.strip(" \t\n\x1a"):
             # Blank lines get added and lost, but the counts must stand on the fourth.
-            counts = re.search(r"^.*V[23]000", text, re.MULTILINE)
+            counts = re.search(r"^[ \d]{6}.*V[23]000 *$", text, re.MULTILINE)
             yield line, "\n\n\n" + text[counts.start() :] if counts else text
         line += text.count("\n") + 1
 
@@ -136,9 +141,13 @@ def _smiles_column(table: Table) -> int:
     return named[0] if named else max(lengths, key=lengths.__getitem__)
 
 
+def _is_heading(cells: Sequence[str]) -> bool:
+    return not any(_is_molecule(cell) or as_number(cell) is not None for cell in cells)
+
+
 def _is_molecule(cell: str) -> bool:
     """Headings such as `No` and `CID` are no molecules, though `No` parses. `CC(=O` is one."""
-    if "(" in cell and _ORGANIC.fullmatch(cell):
+    if "c" in cell.casefold() and _ORGANIC.fullmatch(cell):
         return True
     plain = cell.isalpha() and not cell.isupper() and "Cl" not in cell and "Br" not in cell
     return bool(cell) and not plain and " " not in cell and _as_written(cell) is not None

@@ -13,6 +13,7 @@ from fairfold.data.archive import MAX_UNPACKED_BYTES, Member
 from fairfold.errors import FairfoldError, counted, unknown
 
 _SAMPLE = 200
+_TITLES = 20
 _BLANKS = " \t\n\xa0\x1a\u200b\ufeff"
 
 
@@ -57,6 +58,8 @@ class Table:
             return found[0]
         if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
             return int(wanted) - 1
+        if not names:
+            raise FairfoldError(f"{self.source} has no '{wanted}', nor any other field.")
         raise FairfoldError(f"{self.source}: {unknown('column', wanted, names)}")
 
     def place(self, row: int | None) -> str:
@@ -72,22 +75,24 @@ def read_table(
 ) -> Table:
     """Read the rows that are not blank. Of a workbook, those of the first sheet that has any.
 
-    `is_heading` tells rows that cannot be data. Among those that the file starts with, the header
-    is the last of the fullest, unless it is much shorter than the data. A row in which a cell has
-    the word `hint` wins a tie. Rows above the header are titles.
+    The header is the first row in which a cell has the word `hint`. Failing that, it is the last
+    of the fullest among the leading rows for which `is_heading` holds, which cannot be data. A row
+    that is much shorter than the data is no header. Rows above the header or the data are titles.
     """
     cells = _sheet(member) if member.start(4) == b"PK\x03\x04" else _delimited(member)
     rows = [row for row in itertools.starmap(_stripped, cells) if row.cells]
-    headings = list(itertools.takewhile(lambda row: is_heading(row.cells), rows[:_SAMPLE]))
+    sample = rows[:_SAMPLE]
+    headings = list(itertools.takewhile(lambda row: is_heading(row.cells), sample))
     if not rows[1:] and len(headings) == len(rows):
         raise FairfoldError(f"{member} has no rows of data.")
-    if len(headings) == len(rows[:_SAMPLE]):
+    if len(headings) == len(sample):
         headings = headings[:1]
     body, header = rows[len(headings) :], []
-    if headings:
-        fullest = max(headings, key=lambda row: (row.filled, _mentions(row, hint), row.line))
-        if 2 * fullest.filled > median_low(row.filled for row in body):
-            body, header = rows[rows.index(fullest) + 1 :], fullest.cells
+    candidates = [row for row in sample[:_TITLES] if _mentions(row, hint) and row is not rows[-1]]
+    candidates += sorted(headings, key=lambda row: (row.filled, row.line), reverse=True)
+    typical = median_low(row.filled for row in body)
+    if top := next((row for row in candidates if 2 * row.filled > typical), None):
+        body, header = rows[rows.index(top) + 1 :], top.cells
     width = max(len(header), median_low(len(row.cells) for row in body))
     for row in body:
         if len(row.cells) > width:
@@ -100,7 +105,7 @@ def read_table(
 
 
 def _mentions(row: Row, word: str | None) -> bool:
-    return word is not None and any(word in folded(cell) for cell in row.cells)
+    return word is not None and any(word in folded(cell).split() for cell in row.cells)
 
 
 def _stripped(line: int, cells: Iterable[str]) -> Row:

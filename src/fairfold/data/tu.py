@@ -13,6 +13,7 @@ from fairfold.data.collection import MAX_NODES, Collection
 from fairfold.data.columns import fail_at, place, read_names, read_numbers
 from fairfold.data.edges import undirected
 from fairfold.data.graphs import Graphs
+from fairfold.data.labels import Labels
 from fairfold.data.ragged import offsets_of
 from fairfold.errors import FairfoldError, counted, unknown
 
@@ -34,17 +35,21 @@ def holds_tu(members: Sequence[Member]) -> bool:
 
 
 def read_members(
-    members: Sequence[Member], threshold: float | None, name: str | None
+    members: Sequence[Member], threshold: float | None, name: str | None, classes: bool
 ) -> Collection:
     """Every graph is kept, in the order of the files. `name` chooses among several data sets."""
-    files = _by_role(members, name, measured=threshold is not None)
-    cells = _read_label_cells(files["graph_labels"])
-    owners = _read_owners(files["graph_indicator"], len(cells))
-    # A header would shift every label by one, and pass for a last graph without nodes.
-    if owners.max() + 1 < len(cells) and cells.count(cells[0]) == 1:
-        cause = f"{cells[0]!r} looks like a header, since there are more labels than graphs."
-        fail_at(files["graph_labels"], 0, cause)
-    labels = classify(cells, threshold, partial(place, files["graph_labels"]))
+    files = _by_role(members, name, measured=threshold is not None, classes=classes)
+    if classes:
+        cells = _read_label_cells(files["graph_labels"])
+        owners = _read_owners(files["graph_indicator"], len(cells))
+        # A header would shift every label by one, and pass for a last graph without nodes.
+        if owners.max() + 1 < len(cells) and cells.count(cells[0]) == 1:
+            cause = f"{cells[0]!r} looks like a header, since there are more labels than graphs."
+            fail_at(files["graph_labels"], 0, cause)
+        labels = classify(cells, threshold, partial(place, files["graph_labels"]))
+    else:
+        cells, owners = [], _read_owners(files["graph_indicator"], MAX_NODES)
+        labels = Labels.of([[]] * (owners.max() + 1))
     pairs = _read_pairs(files["A"], owners)
     node_labels, node_attributes = _read_annotations(files, "node", "graph_indicator", owners)
     edge_labels, edge_attributes = _read_annotations(files, "edge", "A", pairs)
@@ -75,7 +80,9 @@ def read_members(
     return Collection(graphs, labels, {repair: n for repair, n in repairs.items() if n})
 
 
-def _by_role(members: Sequence[Member], name: str | None, measured: bool) -> dict[str, Member]:
+def _by_role(
+    members: Sequence[Member], name: str | None, measured: bool, classes: bool
+) -> dict[str, Member]:
     by_path = {str(member.path).casefold(): member for member in members}
     stems = [str(m.path)[: -len("A.txt")] for key, m in by_path.items() if key.endswith("_a.txt")]
     if not stems:
@@ -93,7 +100,7 @@ def _by_role(members: Sequence[Member], name: str | None, measured: bool) -> dic
     measurements = files.pop("graph_attributes", None)
     if measurements and (measured or "graph_labels" not in files):
         files["graph_labels"] = measurements
-    for role in ("graph_indicator", "graph_labels"):
+    for role in ("graph_indicator", "graph_labels")[: 1 + classes]:
         if role not in files:
             raise FairfoldError(f"the file {stems[0]}{role}.txt is missing.")
     archive.check_size(list(files.values()))

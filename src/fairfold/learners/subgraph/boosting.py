@@ -38,12 +38,18 @@ class Round:
 
 
 def boost(tree: Tree, problem: Problem, program: Program, max_nodes: int) -> Iterator[Round]:
-    """The empty model and then each round's, until the search finds no stump to add."""
+    """The empty model and then each round's, until the search finds no stump to add.
+
+    Once a search has had to make do with smaller patterns, so do all the later ones.
+    """
     stumps: list[Stump] = []
-    lower_bound = 0.0
+    lower_bound, edges, shrunk_by = 0.0, tree.miner.max_edges, None
     while True:
         objective, costs, weights = program.solve(stumps)
-        search = tree.stumps(costs, 1 + TOLERANCE, _SHARE, max_nodes)
+        search = tree.stumps(costs, 1 + TOLERANCE, _SHARE, max_nodes, edges)
+        if search.edges < edges:
+            edges, shrunk_by = search.edges, search.limit
+        search = search._replace(limit=search.limit or shrunk_by)
         if not search.limit:
             # Scaled down so, the costs satisfy the dual of the whole program.
             lower_bound = max(lower_bound, objective / max(1, search.best))

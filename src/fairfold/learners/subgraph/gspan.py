@@ -45,7 +45,6 @@ class Brood(NamedTuple):
     fertile: Array
     held: int
     """Bytes, with those of the ancestors."""
-    effort: int
 
 
 class Pattern(NamedTuple):
@@ -74,7 +73,7 @@ class Miner:
         while stack:
             yield (pattern := stack.pop())
             if len(pattern.code) < self.max_edges and not (prune and prune(pattern)):
-                stack += reversed(self.children(pattern))
+                stack += reversed(self.extend(pattern)[0])
 
     def roots(self) -> list[Pattern]:
         """The single edges."""
@@ -86,14 +85,14 @@ class Miner:
         starts = offsets_of(np.bincount(db.arc_roots[arcs], minlength=len(db.roots)))
         owners = db.owners.view(np.uint32)[sources[arcs]]
         nodes = np.arange(len(db.owners), dtype=np.uint32)[:, None]
-        brood = Brood(nodes, np.ones(0, dtype=bool), held=0, effort=0)
+        brood = Brood(nodes, np.ones(0, dtype=bool), held=0)
         return [
             Pattern(db.roots[root, None], np.unique(owners[a:b]), root, steps[a:b], brood)
             for root, (a, b) in enumerate(pairwise(starts))
         ]
 
-    def children(self, pattern: Pattern) -> list[Pattern]:
-        """The patterns whose codes are one edge longer."""
+    def extend(self, pattern: Pattern) -> tuple[list[Pattern], int]:
+        """The patterns whose codes are one edge longer, and the arcs scanned to find them."""
         code, _, root, steps, brood = pattern
         held = brood.held + 4 * len(steps) * (brood.embeddings.shape[1] + 1)
         if held > MAX_BYTES:
@@ -105,11 +104,12 @@ class Miner:
         )
         if effort < 0:
             raise TooManyEmbeddings
-        brood, bounds = Brood(embeddings, fertile, held + steps.nbytes, effort), starts.tolist()
-        return [
+        brood, bounds = Brood(embeddings, fertile, held + steps.nbytes), starts.tolist()
+        children = [
             Pattern(codes[n], graphs[a[0] : b[0]], root, steps[a[1] : b[1]], brood)
             for n, (a, b) in enumerate(pairwise(bounds))
         ]
+        return children, effort
 
     def subgraph(self, code: Array) -> Subgraph:
         rows = code.tolist()

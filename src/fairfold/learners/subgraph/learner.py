@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from fairfold.learners.subgraph import mining
 from fairfold.learners.subgraph.gspan import Subgraph
 from fairfold.learners.subgraph.labelling import labelled
 from fairfold.learners.subgraph.matching import containing
-from fairfold.learners.subgraph.tree import Tree
+from fairfold.learners.subgraph.tree import Search, Tree
 from fairfold.protocol.learner import Fit, Fold, Inputs, Learner, Point, Step
 
 log = logging.getLogger(__name__)
@@ -34,8 +34,9 @@ class Separator:
     supports: Array
     """For each pattern, the number of training graphs that contain it."""
     bias: float
+    search: Search
+    """The last one."""
     facts: Json
-    """They include the `limit` that cut a search short, or None."""
 
 
 class SubgraphLearner(Learner[GraphData, Json]):
@@ -53,34 +54,28 @@ class SubgraphLearner(Learner[GraphData, Json]):
     def steps(self, point: Point, seed: int) -> Sequence[Step]:
         return [mining.step(point)]
 
-    def group(self, points: Sequence[Point]) -> Iterable[Sequence[Point]]:
-        return [points]
-
     def fit_group(
         self, inputs: Inputs[GraphData], fold: Fold, points: Sequence[Point], seed: int
     ) -> Iterator[Fit[Json]]:
-        tree, codes = mining.mined_tree(inputs, fold), fold.train.labels.codes
+        codes = fold.train.labels.codes
         targets = [1] if len(fold.classes) == 2 else range(len(fold.classes))
         for point in points:
-            separators = {
-                fold.classes[target]: self.separate(tree, np.where(codes == target, 1, -1), point)
-                for target in targets
-            }
+            with mining.mined_tree(inputs, fold) as tree:
+                separators = {
+                    fold.classes[code]: self.separate(tree, np.where(codes == code, 1, -1), point)
+                    for code in targets
+                }
             model: Json = {
                 "classes": fold.classes,
                 "edge_labels": point["edge_labels"],
                 "biases": {name: separator.bias for name, separator in separators.items()},
                 "terms": list(_terms(tree, separators, len(codes))),
             }
-            facts = [separator.facts for separator in separators.values()]
-            limit = next((fact["limit"] for fact in facts if fact["limit"]), None)
-            if limit:
-                log.warning(
-                    "Warning: a search reached its limit on %s, so patterns may be missing and "
-                    "the fit has no certificate. %s",
-                    *(limit, _ADVICE[limit]),
-                )
-            report = {"subgraphs": len(model["terms"]), **self.summarise(facts), "limit": limit}
+            report = {
+                "subgraphs": len(model["terms"]),
+                **self.summarise([separator.facts for separator in separators.values()]),
+                **_limits([separator.search for separator in separators.values()]),
+            }
             yield Fit(point, model, Bundle(meta=report))
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Json:
@@ -103,6 +98,18 @@ class SubgraphLearner(Learner[GraphData, Json]):
 
     def load(self, saved: Bundle) -> Json:
         return dict(saved.meta)
+
+
+def _limits(searches: Sequence[Search]) -> Json:
+    limit = next((search.limit for search in searches if search.limit), None)
+    if limit:
+        log.warning(
+            "Warning: a search reached its limit on %s, so larger patterns are missing and the "
+            "fit has no certificate. %s",
+            limit,
+            _ADVICE[limit],
+        )
+    return {"limit": limit, "edges_searched": min(search.edges for search in searches)}
 
 
 def _terms(tree: Tree, separators: dict[str, Separator], graphs: int) -> Iterator[Json]:

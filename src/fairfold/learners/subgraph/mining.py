@@ -1,6 +1,8 @@
 """The mining step of a fold: the top of the tree, over its training graphs and its universum."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fairfold.bundle import Bundle
 from fairfold.data.features import GraphData
@@ -13,6 +15,8 @@ from fairfold.protocol.learner import Fold, Inputs, Point, Step
 
 _COMMON = 0.005
 """Patterns in this share of the graphs are extended in advance, and others as searches need it."""
+
+_kept: list[tuple[Bundle, Tree]] = []
 
 
 def step(point: Point) -> Step:
@@ -43,20 +47,39 @@ def mine(
     }
     tree = Tree(Miner(graphs, **settings))
     search = tree.frequent(math.ceil(_COMMON * len(graphs)), max_nodes)
-    about = {"graphs": len(graphs), "patterns": search.visited, "limit": search.limit}
+    about = {"graphs": len(graphs), "patterns": search.visited, "edges": search.edges}
     meta = {"miner": settings, "edge_labels": edge_labels, "about": about}
     return Bundle(tree.to_bundle().arrays, meta)
 
 
-def mined_tree(inputs: Inputs[GraphData], fold: Fold) -> Tree:
-    """As the step left it. The training graphs come first, in the order of the fold."""
+@contextmanager
+def mined_tree(inputs: Inputs[GraphData], fold: Fold) -> Iterator[Tree]:
+    """The step's tree, in which the training graphs come first, in the order of the fold.
+
+    It is kept for the next grid point with all that it has grown, unless its use was interrupted.
+    """
     mined = inputs.steps["mining"]
-    graphs = _graphs(inputs, fold, mined.meta["edge_labels"])
-    return Tree(Miner(graphs, **mined.meta["miner"]), mined)
+    origin, tree = _kept.pop() if _kept else (None, None)
+    if tree is None or origin is not mined:
+        graphs = _graphs(inputs, fold, mined.meta["edge_labels"])
+        tree = Tree(Miner(graphs, **mined.meta["miner"]), mined)
+    yield tree
+    _kept.append((mined, tree))
 
 
 def _graphs(inputs: Inputs[GraphData], fold: Fold, edge_labels: bool) -> Graphs:
     graphs = labelled(inputs.data.graphs, inputs.data.features.parts).take(fold.train.units)
-    if "universum" in inputs.steps:
-        graphs = joined(graphs, Graphs.from_bundle(inputs.steps["universum"]))
-    return labelled(graphs, ["labels"], edge_labels)
+    graphs = labelled(graphs, ["labels"], edge_labels)
+    if "universum" not in inputs.steps:
+        return graphs
+    universum = labelled(Graphs.from_bundle(inputs.steps["universum"]), ["labels"], edge_labels)
+    for what, ours, theirs, remedy in (
+        ("node", graphs.node_names, universum.node_names, "choose other `features`"),
+        ("edge", graphs.edge_names, universum.edge_names, "set `edge_labels: false`"),
+    ):
+        if ours and theirs and set(ours).isdisjoint(theirs):
+            raise FairfoldError(
+                f"the `universum` shares no {what} label with the task, so it shares no pattern. "
+                f"Give TU data `{what}_names`, or {remedy}."
+            )
+    return joined(graphs, universum)

@@ -141,9 +141,8 @@ class Warm:
         contains = np.zeros(self._size, dtype=bool)
         contains[stump.graphs] = True
         inside, sign = contains[self._graphs], stump.sign
-        if 2 * np.count_nonzero(inside) > len(
-            inside
-        ):  # The same stump, by the graphs that lack it.
+        if 2 * np.count_nonzero(inside) > len(inside):
+            # The same stump has a shorter row by the graphs that lack its pattern.
             inside, sign = ~inside, -sign
         columns = np.append(np.flatnonzero(inside), len(inside))
         values = sign * np.append(2 * self._factors[inside], -1)

@@ -22,9 +22,10 @@ class FrequentSvm(SubgraphLearner):
     def separate(self, tree: Tree, signs: Array, point: Point) -> Separator:
         search = tree.frequent(1, point["max_nodes"])
         graphs, offsets = tree.occurrences(search.nodes)
-        facts = {"limit": search.limit, "converged": True}
         if not len(graphs) or np.ptp(signs) == 0:
-            return Separator([], np.empty(0), np.empty(0), float(signs.mean()), facts)
+            return Separator(
+                [], np.empty(0), np.empty(0), float(signs.mean()), search, {"converged": True}
+            )
 
         shape = (len(signs), len(search.nodes))
         presence = sparse.csc_array((np.ones(len(graphs)), graphs, offsets.astype(np.int32)), shape)
@@ -37,7 +38,8 @@ class FrequentSvm(SubgraphLearner):
             weights=weights,
             supports=np.diff(offsets),
             bias=float(svm.intercept_[0] + weights.sum()),
-            facts={**facts, "converged": bool(svm.n_iter_ < _ITERATIONS)},
+            search=search,
+            facts={"converged": bool(svm.n_iter_ < _ITERATIONS)},
         )
 
     def summarise(self, facts: Sequence[Json]) -> Json:

@@ -26,6 +26,9 @@ _UNKNOWN, _BLOCKED = -1, -2
 _DONE, _OUT_OF_NODES, _OUT_OF_WORK = -1, -2, -3
 _TOP, _VISITED, _FOUND, _READ, _SCANNED, _BLOCKS = range(6)
 
+_Bounds = tuple[float, float, float]
+"""Σ c, the score to exceed, and the share of the best score to exceed."""
+
 
 class Search(NamedTuple):
     nodes: Array
@@ -34,6 +37,8 @@ class Search(NamedTuple):
     best: float
     """The greatest absolute score of any node that was visited."""
     visited: int
+    edges: int
+    """The largest patterns that it looked at."""
     limit: str | None
     """The one that kept the search from some of the tree: `max_nodes` or `embeddings`."""
 
@@ -47,8 +52,8 @@ class Tree:
     _size: int
     _filled: int
     """How much of `_nodes` and of `_graphs` is in use."""
-    _path: list[tuple[int, list[Pattern]]]
-    """From the root to the node that was expanded last, each with its children."""
+    _path: list[tuple[int, list[Pattern], int]]
+    """From the root to the node that was expanded last, each with its children and its effort."""
 
     def __init__(self, miner: Miner, explored: Bundle | None = None) -> None:
         """`explored` is what `to_bundle` gave for the same miner."""
@@ -63,20 +68,22 @@ class Tree:
         nodes, edges = self._nodes[: self._size], self._edges[: self._size]
         return Bundle({"nodes": nodes, "edges": edges, "graphs": self._graphs[: self._filled]})
 
-    def stumps(self, costs: Array, above: float, share: float, max_nodes: int) -> Search:
+    def stumps(
+        self, costs: Array, above: float, share: float, max_nodes: int, edges: int | None = None
+    ) -> Search:
         """Branch and bound for patterns with a large |2 Σ_{G ⊇ g} c − Σ c|, given each graph's c.
 
         It finds the best if that is `above` the threshold, and all that exceed a `share` of it.
         """
-        found = self._search(costs, float(costs.sum()), above, share, max_nodes)
+        bounds = (float(costs.sum()), float(above), float(share))
+        found = self._within_budget(costs, bounds, max_nodes, edges or self.miner.max_edges)
         strong = np.abs(found.scores) > share * found.best
         return found._replace(nodes=found.nodes[strong], scores=found.scores[strong])
 
     def frequent(self, support: int, max_nodes: int) -> Search:
         """The patterns that are in at least `support` graphs. Their scores are those numbers."""
-        return self._search(
-            np.full(len(self.miner.graphs), 0.5), 0.0, support - 0.5, 0.0, max_nodes
-        )
+        halves, bounds = np.full(len(self.miner.graphs), 0.5), (0.0, support - 0.5, 0.0)
+        return self._within_budget(halves, bounds, max_nodes, self.miner.max_edges)
 
     def code(self, node: int) -> Array:
         return np.asarray(self._edges[self._lineage(node)])
@@ -91,15 +98,26 @@ class Tree:
         positions = positions_of(spans.ravel(), 2 * np.arange(len(nodes)))
         return self._graphs[positions].astype(np.int32), offsets_of(spans[:, 1] - spans[:, 0])
 
+    def _within_budget(self, costs: Array, bounds: _Bounds, max_nodes: int, edges: int) -> Search:
+        """If the budget runs out, search up to the largest size for which it does not. The search
+        that was cut short has seen only the first corner of the tree."""
+        search, ended = self._search(costs, bounds, max_nodes, edges)
+        if ended:
+            return search
+        fits = 1
+        while fits + 1 < edges and self._search(costs, bounds, max_nodes, fits + 1)[1]:
+            fits += 1
+        return self._search(costs, bounds, max_nodes, fits)[0]._replace(limit=search.limit)
+
     def _search(
-        self, costs: Array, total: float, above: float, share: float, max_nodes: int
-    ) -> Search:
+        self, costs: Array, bounds: _Bounds, max_nodes: int, edges: int
+    ) -> tuple[Search, bool]:
+        """With whether it came to its end."""
         if self._filled > MAX_OCCURRENCES or self._size > 4 * max_nodes:
             self._forget()
         counts, best = np.zeros(6, np.int64), np.zeros(1)
-        bounds = (total, float(above), float(share))
-        budget = (self.miner.max_edges, max_nodes, MAX_OCCURRENCES, MAX_EFFORT)
-        stack, found = np.empty((self.miner.max_edges + 1, 2), np.int64), np.empty((0, 2))
+        budget = (edges, max_nodes, MAX_OCCURRENCES, MAX_EFFORT)
+        stack, found = np.empty((edges + 1, 2), np.int64), np.empty((0, 2))
         node = 0
         while node >= 0:
             if self._nodes[node, _CHILDREN] == _UNKNOWN:
@@ -109,22 +127,18 @@ class Tree:
                 self._nodes, self._graphs, costs, node, bounds, budget, stack, counts, best, found
             )
         limit = "embeddings" if counts[_BLOCKS] or node == _OUT_OF_WORK else None
-        nodes, scores = found[: counts[_FOUND]].T
         limit = "max_nodes" if node == _OUT_OF_NODES else limit
-        return Search(nodes.astype(np.int64), scores, best.item(), int(counts[_VISITED]), limit)
+        (nodes, scores), visited = found[: counts[_FOUND]].T, int(counts[_VISITED])
+        return Search(nodes.astype(int), scores, best.item(), visited, edges, limit), node == _DONE
 
     def _expand(self, node: int) -> None:
         try:
-            children = self._children(node)
+            _, children, effort = self._reach(node)
         except TooManyEmbeddings:
             self._nodes[node, _CHILDREN:] = _BLOCKED, gspan.MAX_EFFORT
             return
         first, edges = self._size, self._nodes.item(node, _EDGES) + 1
-        self._nodes[node, _CHILD:] = (
-            first,
-            len(children),
-            children[0].brood.effort if children else 0,
-        )
+        self._nodes[node, _CHILD:] = first, len(children), effort
         self._size += len(children)
         self._nodes = _with_room(self._nodes, self._size)
         self._edges = _with_room(self._edges, self._size)
@@ -135,18 +149,17 @@ class Tree:
             self._nodes[child] = node, edges, start, self._filled, 0, _UNKNOWN, 0
             self._edges[child] = pattern.code[-1]
 
-    def _children(self, node: int) -> list[Pattern]:
+    def _reach(self, node: int) -> tuple[int, list[Pattern], int]:
         """Embeddings are kept only along the latest path, and found again for any other."""
-        for depth, step in enumerate([0, *self._lineage(node)]):
+        self._path = self._path or [(0, self.miner.roots(), 0)]
+        lineage = self._lineage(node)
+        for depth, step in enumerate(lineage, start=1):
             if depth == len(self._path) or self._path[depth][0] != step:
                 del self._path[depth:]
-                if step:
-                    parent, siblings = self._path[-1]
-                    children = self.miner.children(
-                        siblings[step - self._nodes.item(parent, _CHILD)]
-                    )
-                self._path.append((step, children if step else self.miner.roots()))
-        return self._path[depth][1]
+                parent, siblings, _ = self._path[-1]
+                pattern = siblings[step - self._nodes.item(parent, _CHILD)]
+                self._path.append((step, *self.miner.extend(pattern)))
+        return self._path[len(lineage)]
 
     def _lineage(self, node: int) -> list[int]:
         """From its first edge down to itself."""
@@ -180,7 +193,7 @@ def _walk(
     graphs: Array,
     costs: Array,
     node: int,
-    bounds: tuple[float, float, float],
+    bounds: _Bounds,
     budget: tuple[int, int, int, int],
     stack: Array,
     counts: Array,

@@ -36,7 +36,8 @@ class GBoost(SubgraphLearner):
             weights=np.array([stump.sign * weight for stump, weight in used]),
             supports=np.array([np.count_nonzero(stump.graphs < len(signs)) for stump, _ in used]),
             bias=0.0,
-            facts={**facts, "limit": last.search.limit},
+            search=last.search,
+            facts=facts,
         )
 
     def summarise(self, facts: Sequence[Json]) -> Json:

@@ -37,7 +37,6 @@ def build(inputs: Inputs[GraphData], fold: Fold, source: str, size: int, seed: i
     else:
         pool = labelled(_given(inputs, source, spare), parts)
         pool = pool.take(rng.permutation(len(pool)))
-        _check_labels(pool, task)
 
     copies = _copies(pool, task)
     chosen = np.flatnonzero(~copies)[:size]
@@ -56,18 +55,6 @@ def _given(inputs: Inputs[GraphData], source: str, spare: Array) -> Graphs:
     if not len(spare):
         raise FairfoldError("`universum: rest` needs a data set whose `classes` leave some out.")
     return inputs.data.graphs.take(spare)
-
-
-def _check_labels(pool: Graphs, task: Graphs) -> None:
-    for what, theirs, ours in (
-        ("node", pool.node_names, task.node_names),
-        ("edge", pool.edge_names, task.edge_names),
-    ):
-        if theirs and ours and set(theirs).isdisjoint(ours):
-            raise FairfoldError(
-                f"the `universum` shares no {what} label with the task, so it shares no pattern. "
-                f"Give TU data the same `{what}_names`."
-            )
 
 
 def _copies(pool: Graphs, task: Graphs) -> Array:
