@@ -1,0 +1,1 @@
+"""Readers of networks whose nodes are to be classified."""

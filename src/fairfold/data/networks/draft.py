@@ -1,0 +1,112 @@
+"""A network as its files list it, and its repair into a clean one."""
+
+from array import array
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fairfold.bundle import Array
+from fairfold.data.labels import as_number
+from fairfold.data.network import Network
+from fairfold.data.ragged import offsets_of
+from fairfold.errors import FairfoldError
+
+UNTYPED = "link"
+
+
+class Cells(NamedTuple):
+    """Entries of the feature matrix."""
+
+    rows: Sequence[int] | Array
+    columns: Sequence[int] | Array
+    values: Sequence[float] | Array
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+    def number(self, cell: str) -> float:
+        if (value := as_number(cell)) is None:
+            raise FairfoldError(f"{self}: expected a finite number, found {cell[:60]!r}.")
+        return value
+
+
+class Draft:
+    """Readers add the nodes first, and then the links between them."""
+
+    def __init__(self) -> None:
+        self.places: list[Place] = []
+        self.labels: list[str] = []
+        self.groups: list[str] = []
+        """One for each node, or none."""
+        self.cells: list[Cells] = []
+        self.width = 0
+        self.repairs: Counter[str] = Counter()
+        self._nodes: dict[tuple[str, str], int] = {}
+        self._types: dict[str, int] = {}
+        self._links = array("i")
+        self._dangling: list[str] = []
+
+    def add_node(self, name: str, label: str, place: Place, scope: str = "") -> int:
+        """Its position. Ids need be distinct only within a `scope`."""
+        if not name:
+            raise FairfoldError(f"{place}: the node has no id.")
+        node = self._nodes.setdefault((scope, name), len(self.places))
+        if node < len(self.places):
+            raise FairfoldError(f"{place}: the id {name!r} is also on line {self.places[node].line}.")
+        self.places.append(place)
+        self.labels.append(label)
+        return node
+
+    def add_link(self, source: str, target: str, kind: str, place: Place, scope: str = "") -> None:
+        ends = self._nodes.get((scope, source), -1), self._nodes.get((scope, target), -1)
+        if min(ends) >= 0:
+            self._links.extend((self._types.setdefault(kind, len(self._types)), *ends))
+            return
+        self.repairs["links to absent nodes dropped"] += 1
+        self._dangling = self._dangling or [f"{place}: {(target if ends[0] >= 0 else source)!r}"]
+
+    def names(self) -> set[str]:
+        return {name for _, name in self._nodes}
+
+    def place(self, node: int | None) -> str:
+        return self.places[0].file if node is None else str(self.places[node])
+
+    def finish(self, undirected: bool, grouped: bool) -> Network:
+        if not self.places:
+            raise FairfoldError("it lists no node.")
+        if self._dangling and not self._links:
+            raise FairfoldError(f"{self._dangling[0]} is no node's id, and no link joins two nodes.")
+        nodes = len(self.places)
+        rows, columns, values = (
+            np.concatenate([np.empty(0, kind), *(np.asarray(cells[n], kind) for cells in self.cells)])
+            for n, kind in enumerate((np.int32, np.int32, np.float64))
+        )
+        order = np.lexsort((columns, rows))
+        links = self._clean_links(undirected)
+        self.repairs["isolated nodes kept"] = nodes - len(np.unique(links[:, 1:]))
+        groups = np.unique(self.groups, return_inverse=True)[1] if grouped and self.groups else None
+        offsets = offsets_of(np.bincount(rows, minlength=nodes))
+        types = tuple(sorted(self._types))
+        return Network(offsets, columns[order], values[order], self.width, links, types, groups)
+
+    def _clean_links(self, undirected: bool) -> Array:
+        """Sorted, so that their order in the file changes no result."""
+        listed = np.array(self._links, dtype=np.int64).reshape(-1, 3)
+        rank = np.argsort(np.argsort(list(self._types)))
+        kinds, sources, targets = listed[listed[:, 1] != listed[:, 2]].T
+        shape = max(len(rank), 1), len(self.places), len(self.places)
+        keys = np.unique(np.ravel_multi_index((rank[kinds], sources, targets), shape))
+        self.repairs["self-links dropped"] = len(listed) - len(kinds)
+        self.repairs["repeated links merged"] = len(kinds) - len(keys)
+        if undirected:
+            keys = np.union1d(keys, np.ravel_multi_index((rank[kinds], targets, sources), shape))
+        return np.column_stack(np.unravel_index(keys, shape)).astype(np.int32)

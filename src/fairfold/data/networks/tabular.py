@@ -1,0 +1,134 @@
+"""A user's two tables: a row for each node, and a row for each link."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairfold.bundle import Json
+from fairfold.data.archive import Member, choose
+from fairfold.data.classes import label_column
+from fairfold.data.labels import as_number
+from fairfold.data.networks.draft import UNTYPED, Cells, Draft, Place
+from fairfold.data.tables import Table, folded, read_table
+from fairfold.errors import FairfoldError
+
+_FILES = {"nodes": r"nodes?|vertices", "edges": r"(edge|link)(s|list)?"}
+_HEADINGS = {
+    "id": ("id", "node id", "nodeid", "node", "name"),
+    "group": ("group",),
+    "source": ("source", "from", "src", "citing", "source id", "node1", "node 1", "u"),
+    "target": ("target", "to", "dst", "cited", "target id", "node2", "node 2", "v"),
+    "type": ("type", "link type", "edge type", "relation", "kind"),
+}
+_ABSENT = ("", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a")
+
+
+def read_tables(found: Sequence[Member], options: Json) -> Draft:
+    draft = Draft()
+    _add_nodes(draft, _table(found, "nodes", options), options)
+    _add_links(draft, _table(found, "edges", options, draft.names()), options)
+    return draft
+
+
+def _table(found: Sequence[Member], role: str, options: Json, ids: set[str] | None = None) -> Table:
+    """A table of nodes needs a header. One of links has none if its first row names a node."""
+    if role not in options:
+        found = [m for m in found if re.search(rf"(?<![a-z])({_FILES[role]})(?![a-z])", str(m).lower())]
+        if len(found) != 1:
+            raise FairfoldError(
+                f"expected one table of {role}, such as {role}.csv, and found "
+                f"{', '.join(map(str, found)) or 'none'}. Give a folder or an archive with both "
+                f"tables, and if need be name this one as `{role}`."
+            )
+    member = choose(found, options.get(role))
+    if ids is not None:
+        return read_table(member, lambda cells: ids.isdisjoint(cells) and _is_wordy(cells[:2]))
+    return _node_table(member, options)
+
+
+def _node_table(member: Member, options: Json) -> Table:
+    """Its data may be all words, so the header is the first row that is about as wide as the rest."""
+    raw = read_table(member, lambda _: False)
+    least = min(max(2, np.median([row.filled for row in raw.rows]) * 0.75), raw.width)
+    start = next((n for n, row in enumerate(raw.rows) if row.filled >= least), 0)
+    header = raw.rows[start].cells
+    table = Table(raw.source, header, [r for r in raw.rows[start + 1 :] if r.cells != header])
+    if not table.rows:
+        raise FairfoldError(f"{member} has no rows of data.")
+    if "label" not in options and not _is_wordy(header[:1] + header[-1:]):
+        raise FairfoldError(f"{raw.place(start)}: expected a header, such as `id,label,age`.")
+    return table
+
+
+def _is_wordy(cells: Sequence[str]) -> bool:
+    return any(as_number(cell) is None for cell in cells)
+
+
+def _column(table: Table, role: str, options: Json) -> int | None:
+    if role in options:
+        return None if options[role] is False else table.find(options[role])
+    headings = [folded(heading) for heading in table.header]
+    return next((table.find(name) for name in _HEADINGS[role] if name in headings), None)
+
+
+def _add_nodes(draft: Draft, table: Table, options: Json) -> None:
+    ids, group = _column(table, "id", options) or 0, _column(table, "group", options)
+    label = label_column(table, options.get("label"), "threshold" in options, besides=ids)
+    labels = [""] * len(table.rows) if label is None else table.column(label)
+    for row, name, cell in zip(table.rows, table.column(ids), labels, strict=True):
+        draft.add_node(name, "" if cell == "?" else cell, Place(table.source, row.line))
+    if group is not None and group != label:
+        draft.groups = table.column(group)
+        if "" in draft.groups:
+            raise FairfoldError(f"{table.place(draft.groups.index(''))}: the node has no group.")
+    taken = {ids, label, group, *map(table.find, options.get("ignore", ()))}
+    if options.get("group") is False:
+        taken.add(_column(table, "group", {}))
+    for column in range(table.width):
+        if column not in taken:
+            _add_feature(draft, table, column)
+
+
+def _add_feature(draft: Draft, table: Table, column: int) -> None:
+    """A column of numbers is one feature. One of text has a feature for each of its values."""
+    cells, name = table.column(column), table.name(column)
+    counts = Counter(cell for cell in cells if cell.casefold() not in _ABSENT)
+    numbers = {cell: number for cell in counts if (number := as_number(cell)) is not None}
+    if 2 * sum(counts[cell] for cell in numbers) > counts.total():
+        if strays := counts.keys() - numbers.keys():
+            row = next(row for row, cell in enumerate(cells) if cell in strays)
+            raise FairfoldError(
+                f"{table.place(row)}: the column '{name}' holds numbers, but this is "
+                f"{cells[row][:60]!r}. Mend it, or list the column under `ignore`."
+            )
+        values = np.array([numbers.get(cell, np.nan) for cell in cells])
+        rows = np.flatnonzero(values)
+        draft.repairs["missing measurements imputed"] += len(cells) - counts.total()
+        draft.cells.append(Cells(rows, np.full(len(rows), draft.width), values[rows]))
+        draft.width += 1
+    elif max(counts.values(), default=0) > 1:
+        code = {cell: draft.width + n for n, cell in enumerate(sorted(set(cells)))}
+        draft.cells.append(Cells(range(len(cells)), [code[c] for c in cells], np.ones(len(cells))))
+        draft.width += len(code)
+    elif counts:
+        draft.repairs[f"cells of '{name}' not used, since no text occurs twice"] = counts.total()
+
+
+def _add_links(draft: Draft, table: Table, options: Json) -> None:
+    source, target, kind = (_column(table, role, options) for role in ("source", "target", "type"))
+    spare = (column for column in range(table.width) if column not in (source, target, kind))
+    source = next(spare, None) if source is None else source
+    target = next(spare, None) if target is None else target
+    if source is None or target is None:
+        raise FairfoldError(f"{table.source}: expected a `source` and a `target` column.")
+    for column in spare:
+        if filled := sum(map(bool, table.column(column))):
+            draft.repairs[f"cells of the link column '{table.name(column)}' not used"] = filled
+    kinds = [""] * len(table.rows) if kind is None else table.column(kind)
+    for row, *ends, name in zip(table.rows, table.column(source), table.column(target), kinds, strict=True):
+        place = Place(table.source, row.line)
+        if "" in ends:
+            raise FairfoldError(f"{place}: a link needs a source and a target.")
+        draft.add_link(ends[0], ends[1], name or UNTYPED, place)

@@ -1,0 +1,89 @@
+"""From files in any format to a corpus and its tags."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fairfold.bundle import Json
+from fairfold.data.archive import Member, check_size
+from fairfold.data.texts.corpus import Corpus
+from fairfold.data.labels import Labels
+from fairfold.data.texts.aimed import is_aimed, read_aimed
+from fairfold.data.texts.brat import read_brat
+from fairfold.data.texts.conll import is_conll, read_conll
+from fairfold.data.texts.documents import Document
+from fairfold.data.texts.pubtator import is_pubtator, read_pubtator
+from fairfold.errors import FairfoldError, unknown
+
+_BY_CONTENT = ((is_aimed, read_aimed), (is_pubtator, read_pubtator), (is_conll, read_conll))
+
+
+def read_corpus(found: Sequence[Member], options: Json) -> tuple[Corpus, Labels, Json, Counter[str]]:
+    """With the size of the source, before any option applies, and the repairs."""
+    check_size(found)
+    repairs: Counter[str] = Counter()
+    documents = _documents(found, repairs)
+    kinds = Counter(mention.kind for document in documents for mention in document.mentions)
+    source = {"documents_read": len(documents), "mentions_read": kinds.total()}
+    for kind in options.get("types", ()):
+        if kind not in kinds:
+            raise FairfoldError(unknown("type", kind, sorted(kinds)))
+    documents = [_with_types(d, options) for d in _sample(_distinct(documents, repairs), options)]
+    if not documents:
+        raise FairfoldError("it holds no text.")
+    labels = Labels.of([document.tags(repairs) for document in documents])
+    return Corpus.of([document.words() for document in documents]), labels, source, +repairs
+
+
+def _documents(found: Sequence[Member], repairs: Counter[str]) -> list[Document]:
+    """Of the first format that any file has. Corpora often come with a copy in another."""
+    if any(member.path.suffix.lower() == ".ann" for member in found):
+        return list(read_brat(found, repairs))
+    found = [member for member in found if not member.is_note] or found
+    starts = [_start(member) for member in found]
+    for recognises, read in _BY_CONTENT:
+        if chosen := [m for m, start in zip(found, starts, strict=True) if recognises(start)]:
+            repairs["files of another format skipped"] = len(found) - len(chosen)
+            return list(read(chosen, repairs))
+    raise FairfoldError(
+        "expected CoNLL columns (`token B-PER`), a folder of brat's .txt and .ann files, "
+        "PubTator (`id|t|title`) or AIMed's XML."
+    )
+
+
+def _start(member: Member) -> str:
+    with member.text() as file:
+        try:
+            return file.read(4096)
+        except UnicodeError:
+            return ""
+
+
+def _distinct(documents: Sequence[Document], repairs: Counter[str]) -> list[Document]:
+    """A copy could land on the other side of a split."""
+    filled = [document for document in documents if document.sentences]
+    first: dict[str, Document] = {}
+    for document in filled:
+        first.setdefault(_signature(document), document)
+    repairs["empty documents dropped"] = len(documents) - len(filled)
+    repairs["repeated documents dropped"] = len(filled) - len(first)
+    return list(first.values())
+
+
+def _sample(documents: Sequence[Document], options: Json) -> list[Document]:
+    """By a hash of the words, so that no order of files and no tag has a say."""
+    chosen = set(sorted(map(_signature, documents))[: options.get("sample")])
+    return [document for document in documents if _signature(document) in chosen]
+
+
+def _signature(document: Document) -> str:
+    return hashlib.sha256(" ".join(document.text.split()).encode()).hexdigest()
+
+
+def _with_types(document: Document, options: Json) -> Document:
+    wanted = options.get("types")
+    mentions = [m for m in document.mentions if wanted is None or m.kind in wanted]
+    if options.get("merge_types"):
+        mentions = [mention._replace(kind="name") for mention in mentions]
+    return replace(document, mentions=mentions)

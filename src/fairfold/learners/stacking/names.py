@@ -1,0 +1,35 @@
+"""Name extraction, with a conditional random field as the base."""
+
+from typing import Any
+
+from fairfold.bundle import Bundle
+from fairfold.data.network import Network
+from fairfold.learners.stacking.ceiling import Ceiling, Oracle
+from fairfold.learners.stacking.crf import Crf
+from fairfold.learners.stacking.learner import Levels, Model, Problem, Stacked, features_of
+from fairfold.protocol.learner import Fold, Inputs, Point
+
+
+def _problem(network: Network, fold: Fold, point: Point) -> Problem:
+    base = Crf(point["l1"], point["l2"], point["iterations"])
+    return Problem.of(base, network, features_of(network), fold)
+
+
+def _take_step(inputs: Inputs[Network], fold: Fold, base: Point, **settings: Any) -> Bundle:
+    return _problem(inputs.data, fold, base).take_step([*inputs.steps.values()], **settings)
+
+
+class _OnNames(Levels[Model]):
+    base_parameters = ("l1", "l2", "iterations")
+    take_step = _take_step
+
+    def problem(self, network: Network, fold: Fold, point: Point) -> Problem:
+        return _problem(network, fold, point)
+
+
+class StackedNames(_OnNames[Bundle], Stacked):
+    pass
+
+
+class NameCeiling(_OnNames[Oracle], Ceiling):
+    pass

@@ -1,0 +1,78 @@
+"""Relational templates as text: `COUNT ON cites in + AVERAGE OF probabilities`.
+
+Planning checks them, so this module loads no numeric library.
+"""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from fairfold.errors import unknown
+
+AGGREGATORS = ("COUNT", "AVERAGE", "MIN", "MAX", "EXISTS")
+VALUES = ("labels", "probabilities")
+DIRECTIONS = ("out", "in", "both")
+
+_FORM = "AGGREGATOR [OF labels|probabilities] [ON link] [out|in|both]"
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column for each class: one aggregate of the neighbours' predictions."""
+
+    aggregator: str
+    values: str = "labels"
+    link: str | None = None
+    """None stands for each type of link."""
+    direction: str | None = None
+    """None stands for `out` and `in`, apart."""
+
+    def __str__(self) -> str:
+        words = [self.aggregator]
+        words += [] if self.values == "labels" else ["OF", self.values]
+        words += [] if self.link is None else ["ON", shlex.quote(self.link)]
+        words += [] if self.direction is None else [self.direction]
+        return " ".join(words)
+
+
+def parse(template: object) -> tuple[Term, ...]:
+    if not isinstance(template, str):
+        raise ValueError(f"a template is text, `{_FORM}` or several joined by +, not {template!r}.")
+    words = shlex.shlex(template, posix=True, punctuation_chars="+")
+    words.whitespace_split, words.commenters = True, ""
+    try:
+        runs = groupby(list(words), key=lambda word: word == "+")
+    except ValueError:
+        raise ValueError(f"a quote is never closed in the template {template!r}.") from None
+    terms = [_term(list(run)) for is_plus, run in runs if not is_plus]
+    if not terms:
+        raise ValueError(f"the template is empty. Write `{_FORM}`.")
+    return tuple(dict.fromkeys(terms))
+
+
+def spell(terms: Sequence[Term]) -> str:
+    return " + ".join(map(str, terms))
+
+
+def checked(template: object) -> str:
+    """The template in one spelling, for a model's card."""
+    return spell(parse(template))
+
+
+def _term(words: list[str]) -> Term:
+    term, rest = Term(_one_of("aggregator", words[0], AGGREGATORS)), words[1:]
+    if len(rest) > 1 and rest[0].upper() == "OF":
+        term, rest = replace(term, values=_one_of("values", rest[1], VALUES)), rest[2:]
+    if len(rest) > 1 and rest[0].upper() == "ON":
+        term, rest = replace(term, link=rest[1]), rest[2:]
+    if len(rest) > 1 or (rest and rest[0].upper() in ("OF", "ON")):
+        raise ValueError(f"expected `{_FORM}`, found {' '.join(words)!r}. Join terms with +.")
+    return replace(term, direction=_one_of("direction", rest[0], DIRECTIONS)) if rest else term
+
+
+def _one_of(what: str, word: str, choices: Sequence[str]) -> str:
+    for choice in choices:
+        if choice.casefold() == word.casefold():
+            return choice
+    raise ValueError(unknown(what, word, choices))

@@ -1,0 +1,124 @@
+"""Stacked graphical learning from Python. `docs/stacking.md` has an example."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from fairfold.bundle import Array
+from fairfold.learners.stacking import templates
+from fairfold.learners.stacking.estimators import Estimator
+from fairfold.learners.stacking.parts import deal
+from fairfold.learners.stacking.relations import Relations
+from fairfold.learners.stacking.stack import Instances, Known, Stack
+
+__all__ = ["StackedClassifier"]
+
+
+class StackedClassifier(BaseEstimator):  # type: ignore[misc]
+    """Classify linked instances by their features and by predictions for their neighbours.
+
+    Parameters
+    ----------
+    base : scikit-learn classifier, by default logistic regression
+    template : str
+        The aggregates, such as `"COUNT ON cites in + AVERAGE OF probabilities"`.
+    depth : int
+        The levels above the local model.
+    inner_folds : int
+        The folds on which the labelled instances are predicted out of fold.
+    known_labels : bool
+        Whether they show their neighbours their labels instead. It suits a network that is
+        labelled in part, and does not suit predictions for another network.
+    random_state : int
+        Decides the inner folds.
+
+    Attributes
+    ----------
+    classes_ : array
+    label_distributions_, transduction_ : array
+        The class probabilities and the class of each instance of the fitted network.
+    """
+
+    def __init__(
+        self,
+        base: Any = None,
+        *,
+        template: str = "COUNT",
+        depth: int = 1,
+        inner_folds: int = 5,
+        known_labels: bool = False,
+        random_state: int = 0,
+    ) -> None:
+        self.base = base
+        self.template = template
+        self.depth = depth
+        self.inner_folds = inner_folds
+        self.known_labels = known_labels
+        self.random_state = random_state
+
+    def fit(self, features: Any, labels: Any, links: Any, *, groups: Any = None) -> Self:
+        """`labels` has -1, None or NaN for each unlabelled instance.
+
+        `links` is an adjacency matrix, or a mapping from link types to such. Any entry `[i, j]`
+        that is not zero is one link from i to j, and the diagonal is ignored. Inner folds keep
+        `groups` whole.
+        """
+        for name, least in (("depth", 0), ("inner_folds", 2)):
+            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
+                raise ValueError(f"`{name}` must be a whole number of {least} or more, not {value!r}.")
+        instances = _instances(features, links)
+        labels = _column(labels, "labels", len(instances)).tolist()
+        rows = np.flatnonzero([not _is_unlabelled(label) for label in labels])
+        if len(rows) < 2:
+            raise ValueError("at least two instances must have a label.")
+        classes, codes = np.unique([labels[row] for row in rows], return_inverse=True)
+        groups = None if groups is None else _column(groups, "groups", len(instances))[rows]
+
+        base = Estimator(LogisticRegression(max_iter=1000) if self.base is None else self.base)
+        parts = None if self.known_labels else deal(codes, groups, self.inner_folds, self.random_state)
+        known, template = Known(rows, codes, len(classes)), templates.parse(self.template)
+        self._stack = Stack.fit(base, instances, known, template, self.depth, parts)
+        self.classes_, self.n_features_in_ = classes, instances.features.shape[1]
+        self.label_distributions_ = self._stack.infer(instances, as_fitted=True)
+        self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
+        return self
+
+    def predict_proba(self, features: Any, links: Any) -> Array:
+        """For a network with no labels and the same types of link: a column for each class."""
+        check_is_fitted(self)
+        instances = _instances(features, links)
+        if (width := instances.features.shape[1]) != self.n_features_in_:
+            raise ValueError(f"expected {self.n_features_in_} features, as in `fit`, not {width}.")
+        return self._stack.infer(instances, as_fitted=False)
+
+    def predict(self, features: Any, links: Any) -> Array:
+        codes = self.predict_proba(features, links).argmax(axis=1)
+        classes: Array = self.classes_[codes]
+        return classes
+
+
+def _instances(features: Any, links: Any) -> Instances:
+    features = check_array(features, accept_sparse="csr", ensure_min_features=0)
+    typed = links if isinstance(links, Mapping) else {"link": links}
+    matrices = {name: sparse.coo_array(matrix) for name, matrix in typed.items()}
+    for name, matrix in matrices.items():
+        if matrix.shape != (expected := (features.shape[0],) * 2):
+            raise ValueError(f"the matrix of '{name}' has the shape {matrix.shape}, not {expected}.")
+    return Instances(features, Relations(matrices))
+
+
+def _column(values: Any, name: str, size: int) -> Array:
+    column = np.asarray(values, dtype=None if name == "groups" else object)
+    if column.shape != (size,):
+        raise ValueError(f"`{name}` must have one entry for each of the {size} instances.")
+    return column
+
+
+def _is_unlabelled(label: Any) -> bool:
+    return label is None or label != label or label == -1

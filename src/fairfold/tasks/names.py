@@ -1,0 +1,85 @@
+"""Name extraction: the unit is a document, with a tag for each token. Whole mentions are scored."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from fairfold.bundle import Array, Bundle, Json
+from fairfold.data.archive import members
+from fairfold.data.labels import Labels
+from fairfold.data.network import Network
+from fairfold.data.texts.corpus import Corpus
+from fairfold.data.texts.documents import OUTSIDE
+from fairfold.data.texts.reading import has_text, read_corpus
+from fairfold.protocol.task import Metric, Reading, Task
+
+
+def f1(truth: Labels, probabilities: Array) -> float:
+    """In percent, over all mentions. One is right if its type and both of its ends are."""
+    right, found, wanted = _tally(truth, probabilities)
+    return 200 * right / max(found + wanted, 1)
+
+
+def precision(truth: Labels, probabilities: Array) -> float:
+    right, found, _ = _tally(truth, probabilities)
+    return 100 * right / max(found, 1)
+
+
+def recall(truth: Labels, probabilities: Array) -> float:
+    right, _, wanted = _tally(truth, probabilities)
+    return 100 * right / max(wanted, 1)
+
+
+class NameTask(Task[Network]):
+    metrics: ClassVar[dict[str, Metric]] = {"f1": f1, "precision": precision, "recall": recall}
+    options: ClassVar[dict[str, Any]] = {
+        "types": Annotated[list[str], Field(min_length=1)],
+        "merge_types": bool,
+        "sample": Annotated[int, Field(ge=1)],
+    }
+
+    def recognises(self, path: Path) -> bool:
+        with members(path) as found:
+            return has_text(found)
+
+    def read(self, path: Path, options: Json) -> Reading:
+        with members(path) as found:
+            corpus, labels, source, repairs = read_corpus(found, options)
+        mentions = {tag[2:]: n for tag, n in labels.counts().items() if tag.startswith("B-")}
+        facts = {
+            **source,
+            "documents": len(corpus),
+            "sentences": len(corpus.sentence_offsets) - 1,
+            "tokens": len(corpus.words),
+            "mentions": sum(mentions.values()),
+            "mention_counts": mentions,
+        }
+        return Reading(corpus.to_bundle(), labels, facts, dict(repairs))
+
+    def features(self, structure: Bundle, name: str | None, vocabulary: str) -> Bundle:
+        from fairfold.data.texts.tokens import token_network
+
+        built = token_network(Corpus.from_bundle(structure)).to_bundle()
+        return Bundle(built.arrays, {**built.meta, "name": "tokens"})
+
+    def load(self, structure: Bundle, features: Bundle) -> Network:
+        return Network.from_bundle(features)
+
+
+def _tally(truth: Labels, probabilities: Array) -> tuple[int, int, int]:
+    wanted, found = _mentions(truth, truth.codes), _mentions(truth, probabilities.argmax(axis=1))
+    return len(wanted & found), len(found), len(wanted)
+
+
+def _mentions(labels: Labels, codes: Array) -> set[tuple[int, int, str]]:
+    """As conlleval has it, an `I-` that continues no mention of its type starts one."""
+    kinds = np.array([tag[2:] for tag in labels.classes])[codes]
+    starts = np.array([not tag.startswith("I-") for tag in labels.classes])[codes]
+    starts[1:] |= kinds[1:] != kinds[:-1]
+    starts[labels.offsets[:-1][np.diff(labels.offsets) > 0]] = True
+    bounds = [*np.flatnonzero(starts).tolist(), len(codes)]
+    runs = pairwise(bounds)
+    return {(a, b, str(kinds[a])) for a, b in runs if labels.classes[codes[a]] != OUTSIDE}

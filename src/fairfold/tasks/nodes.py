@@ -1,0 +1,81 @@
+"""Node classification: the unit is a node of one network, and it has one class or none."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from fairfold.bundle import Bundle, Json
+from fairfold.data.archive import members
+from fairfold.data.classes import classify_some
+from fairfold.data.labels import Labels
+from fairfold.data.network import Network
+from fairfold.data.networks.draft import Draft
+from fairfold.data.networks.linqs import read_linqs
+from fairfold.data.networks.slif import read_slif
+from fairfold.data.networks.tabular import has_tables, read_tables
+from fairfold.errors import FairfoldError
+from fairfold.protocol.task import Metric, Reading, Task, accuracy
+
+_READERS = {".content": read_linqs, ".cites": read_linqs, ".localmodel": read_slif, ".lsf": read_slif}
+_FOR_ANY_FORMAT = {"threshold", "undirected"}
+_Column = str | int
+
+
+class NodeTask(Task[Network]):
+    metrics: ClassVar[dict[str, Metric]] = {"accuracy": accuracy}
+    options: ClassVar[dict[str, Any]] = {
+        **dict.fromkeys(("nodes", "edges"), str),
+        **dict.fromkeys(("id", "source", "target"), _Column),
+        **dict.fromkeys(("label", "group", "type"), _Column | Literal[False]),
+        "ignore": list[_Column],
+        "threshold": float,
+        "undirected": bool,
+    }
+
+    def recognises(self, path: Path) -> bool:
+        with members(path) as found:
+            return has_tables(found) or any(m.path.suffix.lower() in _READERS for m in found)
+
+    def read(self, path: Path, options: Json) -> Reading:
+        draft = _draft(path, options)
+        network = draft.finish(options.get("undirected", False), options.get("group") is not False)
+        labels = classify_some(draft.labels, options.get("threshold"), draft.place)
+        draft.repairs["unlabelled nodes kept as neighbours"] = len(labels) - len(labels.codes)
+        facts = _facts(network, labels) | draft.choices
+        return Reading(network.to_bundle(), labels, facts, dict(+draft.repairs), network.groups)
+
+    def features(self, structure: Bundle, name: str | None, vocabulary: str) -> Bundle:
+        notes = [] if len(structure.arrays["links"]) else ["the network has no link"]
+        notes += [] if structure.meta["width"] else ["the nodes have no features"]
+        return Bundle(meta={"name": "given", "width": structure.meta["width"], "notes": notes})
+
+    def load(self, structure: Bundle, features: Bundle) -> Network:
+        return Network.from_bundle(structure)
+
+
+def _draft(path: Path, options: Json) -> Draft:
+    with members(path) as found:
+        suffixes = {member.path.suffix.lower() for member in found}
+        read = next((read for suffix, read in _READERS.items() if suffix in suffixes), None)
+        if read is None or "nodes" in options:
+            return read_tables(found, options)
+        for key, value in options.items():
+            if key not in _FOR_ANY_FORMAT and value is not False:
+                raise FairfoldError(f"`{key}` is for tables of nodes and edges, which this is not.")
+        return read(found)
+
+
+def _facts(network: Network, labels: Labels) -> Json:
+    kinds, ends = network.links[:, 0], np.sort(network.links[:, 1:], axis=1).astype(np.int64)
+    return {
+        "graphs": 1,
+        "classes": len(labels.classes),
+        "nodes": len(network),
+        "edges": len(np.unique(ends[:, 0] * len(network) + ends[:, 1])),
+        "links": len(kinds),
+        "link_types": {name: int((kinds == n).sum()) for n, name in enumerate(network.link_types)},
+        "features": network.width,
+        "groups": 0 if network.groups is None else int(network.groups.max()) + 1,
+        "class_counts": labels.counts(),
+    }
