@@ -25,6 +25,8 @@ def parse(text: object) -> tuple[str, dict[str, Any]]:
         call = ast.parse(f"f{match[2] or '()'}", mode="eval").body
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
             raise fault
+        if any(word.arg is None for word in call.keywords):
+            raise fault
         return match[1], {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
     except (SyntaxError, ValueError, TypeError):
         raise fault from None

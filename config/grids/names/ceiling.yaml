@@ -1,0 +1,25 @@
+learner: fairfold.learners.stacking.names:NameCeiling
+task: names
+branches: [stacking, levels, oracle]
+
+parameters:
+  l1: nonnegative
+  l2: nonnegative
+  iterations: count # Of L-BFGS, at most.
+  template: fairfold.learners.stacking.templates:checked
+  depth: count
+  inner_folds: several
+
+grids:
+  paper:
+    l1: 0
+    l2: [0.1, 1]
+    iterations: 100
+    template: EXISTS ON adjacent + EXISTS ON repeat
+    depth: 1
+    inner_folds: 5
+  small:
+    l2: 0.1
+    iterations: 60
+
+smoke: {iterations: 2, inner_folds: 2}

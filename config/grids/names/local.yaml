@@ -1,0 +1,19 @@
+learner: fairfold.learners.stacking.names:StackedNames
+task: names
+branches: [stacking]
+
+parameters:
+  l1: nonnegative
+  l2: nonnegative
+  iterations: count # Of L-BFGS, at most.
+
+grids:
+  paper:
+    l1: 0
+    l2: [0.1, 1]
+    iterations: 100
+  small:
+    l2: 0.1
+    iterations: 60
+
+smoke: {iterations: 2}

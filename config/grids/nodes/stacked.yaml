@@ -1,0 +1,22 @@
+learner: fairfold.learners.stacking.nodes:StackedNodes
+task: nodes
+branches: [stacking, levels, race]
+
+parameters:
+  base: fairfold.learners.stacking.calls:checked
+  C: positive # For a base that has such a parameter, unless `base` sets it.
+  template: fairfold.learners.stacking.templates:checked
+  depth: count
+  inner_folds: several
+  known_labels: flag # Training nodes show their labels, and not predictions made out of fold.
+
+grids:
+  paper:
+    base: LogisticRegression
+    C: [0.03, 0.1, 0.3, 1, 10]
+    template: COUNT
+    depth: 1
+    inner_folds: 5
+    known_labels: false
+  small:
+    C: 0.3
