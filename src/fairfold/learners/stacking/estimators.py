@@ -53,8 +53,9 @@ class _Opaque:
         result = np.zeros((len(aggregates), self.classes))
         if hasattr(estimator, "predict_proba"):
             result[:, estimator.classes_] = estimator.predict_proba(extended)
-            return result
-        return one_hot(estimator.predict(extended), self.classes)
+        else:
+            result[:] = one_hot(estimator.predict(extended), self.classes)
+        return result
 
     def save(self) -> Bundle:
         raise NotImplementedError("only a pickle could hold it.")

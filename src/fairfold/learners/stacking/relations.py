@@ -64,7 +64,8 @@ class Relations:
 
 
 def one_hot(codes: Array, classes: int) -> Array:
-    return np.eye(classes).take(codes, axis=0)
+    """In single precision, which counts exactly and halves the traffic of a sparse product."""
+    return np.eye(classes, dtype=np.float32).take(codes, axis=0)
 
 
 def _aggregate(term: Term, neighbours: Matrix, values: Array) -> Array:
@@ -105,4 +106,4 @@ def _simple(matrix: Matrix) -> Matrix:
     links = sparse.coo_array(matrix)
     kept = (links.data != 0) & (links.row != links.col)
     ends = links.row[kept], links.col[kept]
-    return sparse.csr_array((np.ones(len(ends[0]), bool), ends), links.shape).astype(np.float64)
+    return sparse.csr_array((np.ones(len(ends[0]), bool), ends), links.shape).astype(np.float32)

@@ -1,0 +1,37 @@
+# Kou and Cohen's comparison of stacked graphical learning, on the public copies of their data.
+# docs/stacking.md has the results, and says how these data sets differ from theirs.
+task: nodes
+datasets:
+  SLIF: # Folds by paper. Kou's own template for it joins the grid.
+    models:
+      stacked: &slif {template: [COUNT, EXISTS out]}
+      stacked-2: *slif
+      gibbs: *slif
+      ceiling: *slif
+      stacked-known: *slif
+      gibbs-known: *slif
+  WebKB: {folds: 4} # One for each university.
+  Cora: {}
+  CiteSeer: {}
+  AIMed: &names
+    task: names
+    models:
+      local: {grid: small}
+      sequential: {grid: small}
+      stacked: {grid: small}
+      stacked-2: {grid: small}
+      ceiling: {grid: small}
+  GENIA: {<<: *names, sample: 400}
+  NCBI-disease: *names
+  WikiGold: *names
+models:
+  local: {}
+  gibbs: {}
+  sequential: {}
+  stacked: {}
+  stacked-2: {learner: stacked, depth: 2}
+  ceiling: {}
+  # Not on the poster: training nodes show their neighbours their labels.
+  gibbs-known: {learner: gibbs, known_labels: true}
+  stacked-known: {learner: stacked, known_labels: true}
+protocol: {folds: 5, final_runs: 1, final_validation: reuse}
