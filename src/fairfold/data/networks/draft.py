@@ -50,6 +50,8 @@ class Draft:
         self.cells: list[Cells] = []
         self.width = 0
         self.repairs: Counter[str] = Counter()
+        self.choices: dict[str, str] = {}
+        """Which column was taken for what."""
         self._nodes: dict[tuple[str, str], int] = {}
         self._types: dict[str, int] = {}
         self._links = array("i")

@@ -32,10 +32,18 @@ def read_tables(found: Sequence[Member], options: Json) -> Draft:
     return draft
 
 
+def has_tables(found: Sequence[Member]) -> bool:
+    return all(_named_for(found, role) for role in _FILES)
+
+
+def _named_for(found: Sequence[Member], role: str) -> list[Member]:
+    return [m for m in found if re.search(rf"(?<![a-z])({_FILES[role]})(?![a-z])", str(m).lower())]
+
+
 def _table(found: Sequence[Member], role: str, options: Json, ids: set[str] | None = None) -> Table:
     """A table of nodes needs a header. One of links has none if its first row names a node."""
     if role not in options:
-        found = [m for m in found if re.search(rf"(?<![a-z])({_FILES[role]})(?![a-z])", str(m).lower())]
+        found = _named_for(found, role)
         if len(found) != 1:
             raise FairfoldError(
                 f"expected one table of {role}, such as {role}.csv, and found "
@@ -84,6 +92,8 @@ def _add_nodes(draft: Draft, table: Table, options: Json) -> None:
         if "" in draft.groups:
             raise FairfoldError(f"{table.place(draft.groups.index(''))}: the node has no group.")
     taken = {ids, label, group, *map(table.find, options.get("ignore", ()))}
+    chosen = {"id": ids, "label": label, "group": group}
+    draft.choices = {f"{role}_column": table.name(c) for role, c in chosen.items() if c is not None}
     if options.get("group") is False:
         taken.add(_column(table, "group", {}))
     for column in range(table.width):

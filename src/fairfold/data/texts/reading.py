@@ -36,9 +36,18 @@ def read_corpus(found: Sequence[Member], options: Json) -> tuple[Corpus, Labels,
     return Corpus.of([document.words() for document in documents]), labels, source, +repairs
 
 
+def has_text(found: Sequence[Member]) -> bool:
+    starts = map(_start, found)
+    return _is_brat(found) or any(test(start) for start in starts for test, _ in _BY_CONTENT)
+
+
+def _is_brat(found: Sequence[Member]) -> bool:
+    return any(member.path.suffix.lower() == ".ann" for member in found)
+
+
 def _documents(found: Sequence[Member], repairs: Counter[str]) -> list[Document]:
     """Of the first format that any file has. Corpora often come with a copy in another."""
-    if any(member.path.suffix.lower() == ".ann" for member in found):
+    if _is_brat(found):
         return list(read_brat(found, repairs))
     found = [member for member in found if not member.is_note] or found
     starts = [_start(member) for member in found]
