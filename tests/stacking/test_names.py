@@ -148,7 +148,7 @@ def test_the_crf_is_crfsuite_on_named_features():
     trainer.train("model")
     tagger.open("model")
     for span in spans:
-        tagger.set([tokens[n] for n in span])
+        assert list(map(str, found[span].argmax(axis=1))) == tagger.tag([tokens[n] for n in span])
         expected = [[0 if c == "2" else tagger.marginal(c, n) for c in "0123"] for n in range(len(span))]
         np.testing.assert_allclose(found[span], expected, atol=1e-4)
 

@@ -9,11 +9,10 @@ parameters:
 
 grids:
   paper:
-    l1: 0
-    l2: [0.1, 1]
+    l1: 0.1
+    l2: [0.01, 0.1, 1]
     iterations: 100
   small:
     l2: 0.1
-    iterations: 60
 
 smoke: {iterations: 2}

@@ -12,14 +12,13 @@ parameters:
 
 grids:
   paper:
-    l1: 0
-    l2: [0.1, 1]
+    l1: 0.1
+    l2: [0.01, 0.1, 1]
     iterations: 100
     template: EXISTS ON adjacent + EXISTS ON repeat
     depth: 1
     inner_folds: 5
   small:
     l2: 0.1
-    iterations: 60
 
 smoke: {iterations: 2, inner_folds: 2}

@@ -25,15 +25,18 @@ class Tagger:
     classes: int
 
     def probabilities(self, features: Matrix, aggregates: Array) -> Array:
-        """Each token's marginal."""
+        """Each token's marginals, with its tag on the likeliest path raised to the first place."""
         tagger, content = pycrfsuite.Tagger(), self.weights.tobytes()
         result = np.zeros((len(aggregates), self.classes))
+        path = np.zeros(len(result), dtype=np.int64)
         with tagger.open_inmemory(content):  # It borrows `content`, which must outlive it.
             tags = tagger.labels()
             for span, tokens in _sentences(features, aggregates):
-                tagger.set(tokens)
+                path[span] = list(map(int, tagger.tag(tokens)))
                 for tag in tags:
                     result[span, int(tag)] = [tagger.marginal(tag, i) for i in range(len(tokens))]
+        result[np.arange(len(path)), path] = result.max(axis=1) + 1e-9
+        result /= result.sum(axis=1, keepdims=True)
         return result
 
     def save(self) -> Bundle:
