@@ -10,7 +10,7 @@ datasets:
       ceiling: *slif
       stacked-known: *slif
       gibbs-known: *slif
-  WebKB: {folds: 4} # One for each university.
+  WebKB: {} # Four folds, one for each university.
   Cora: {}
   CiteSeer: {}
   AIMed: &names

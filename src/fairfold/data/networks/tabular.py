@@ -33,7 +33,8 @@ def read_tables(found: Sequence[Member], options: Json) -> Draft:
 
 
 def has_tables(found: Sequence[Member]) -> bool:
-    return all(_named_for(found, role) for role in _FILES)
+    is_tu = any("graph_indicator" in str(member) for member in found)
+    return not is_tu and all(_named_for(found, role) for role in _FILES)
 
 
 def _named_for(found: Sequence[Member], role: str) -> list[Member]:

@@ -23,7 +23,7 @@ def read_corpus(found: Sequence[Member], options: Json) -> tuple[Corpus, Labels,
     """With the size of the source, before any option applies, and the repairs."""
     check_size(found)
     repairs: Counter[str] = Counter()
-    documents = _documents(found, repairs)
+    documents = _documents(sorted(found, key=lambda member: member.path), repairs)
     kinds = Counter(mention.kind for document in documents for mention in document.mentions)
     source = {"documents_read": len(documents), "mentions_read": kinds.total()}
     for kind in options.get("types", ()):
