@@ -45,7 +45,9 @@ def measure(nodes, depth):
 
 
 def main():
-    print("| K | nodes | links | CPU seconds | µs a node | peak GiB | accuracy |\n" + "|---" * 7 + "|")
+    print(
+        "| K | nodes | links | CPU seconds | µs a node | peak GiB | accuracy |\n" + "|---" * 7 + "|"
+    )
     for depth in (1, 2):
         for nodes in (100_000, 300_000, 1_000_000):
             with get_context("spawn").Pool(1) as pool:

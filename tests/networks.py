@@ -13,8 +13,14 @@ def homophilous(nodes=120, classes=3, degree=4, seed=0):
     features = np.eye(classes)[codes] + rng.normal(0, 0.7, (nodes, classes))
     sources = np.repeat(np.arange(nodes), degree)
     alike = rng.integers(nodes // classes, size=len(sources)) * classes + codes[sources]
-    targets = np.where(rng.random(len(sources)) < 0.9, alike, rng.integers(nodes, size=len(sources)))
-    return features, codes, sparse.csr_array((np.ones(len(sources)), (sources, targets)), (nodes, nodes))
+    targets = np.where(
+        rng.random(len(sources)) < 0.9, alike, rng.integers(nodes, size=len(sources))
+    )
+    return (
+        features,
+        codes,
+        sparse.csr_array((np.ones(len(sources)), (sources, targets)), (nodes, nodes)),
+    )
 
 
 def write_tables(folder, features, labels, links, **columns):
@@ -23,7 +29,10 @@ def write_tables(folder, features, labels, links, **columns):
     header = ["id", "label", *columns, *(f"x{n}" for n in range(features.shape[1]))]
     tables = {
         "nodes": [header, *zip(names, labels, *columns.values(), *features.T, strict=True)],
-        "edges": [["source", "target"], *((names[u], names[v]) for u, v in np.transpose(links.nonzero()))],
+        "edges": [
+            ["source", "target"],
+            *((names[u], names[v]) for u, v in np.transpose(links.nonzero())),
+        ],
     }
     for name, rows in tables.items():
         with (folder / f"{name}.csv").open("w", newline="") as file:

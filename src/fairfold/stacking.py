@@ -71,7 +71,9 @@ class StackedClassifier(BaseEstimator):  # type: ignore[misc]
         """
         for name, least in (("depth", 0), ("inner_folds", 2)):
             if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
-                raise ValueError(f"`{name}` must be a whole number of {least} or more, not {value!r}.")
+                raise ValueError(
+                    f"`{name}` must be a whole number of {least} or more, not {value!r}."
+                )
         instances = _instances(features, links)
         labels = _column(labels, "labels", len(instances)).tolist()
         rows = np.flatnonzero([not _is_unlabelled(label) for label in labels])
@@ -81,7 +83,9 @@ class StackedClassifier(BaseEstimator):  # type: ignore[misc]
         groups = None if groups is None else _column(groups, "groups", len(instances))[rows]
 
         base = Estimator(LogisticRegression(max_iter=1000) if self.base is None else self.base)
-        parts = None if self.known_labels else deal(codes, groups, self.inner_folds, self.random_state)
+        parts = (
+            None if self.known_labels else deal(codes, groups, self.inner_folds, self.random_state)
+        )
         known, template = Known(rows, codes, len(classes)), templates.parse(self.template)
         self._stack = Stack.fit(base, instances, known, template, self.depth, parts)
         self.classes_, self.n_features_in_ = classes, instances.features.shape[1]
@@ -109,7 +113,9 @@ def _instances(features: Any, links: Any) -> Instances:
     matrices = {name: sparse.coo_array(matrix) for name, matrix in typed.items()}
     for name, matrix in matrices.items():
         if matrix.shape != (expected := (features.shape[0],) * 2):
-            raise ValueError(f"the matrix of '{name}' has the shape {matrix.shape}, not {expected}.")
+            raise ValueError(
+                f"the matrix of '{name}' has the shape {matrix.shape}, not {expected}."
+            )
     return Instances(features, Relations(matrices))
 
 

@@ -70,9 +70,17 @@ def test_every_format_gives_the_same_document(files):
 
 def test_awkward_mentions_are_counted_and_never_shape_the_tokens():
     text = "IL-2 receptor binds antiCD4 and left or right arm"
-    spans = ["0 4\tIL-2", "0 13\tIL-2 receptor", "5 19\treceptor binds", "24 27\tCD4", "32 36;46 49\tleft arm"]
+    spans = [
+        "0 4\tIL-2",
+        "0 13\tIL-2 receptor",
+        "5 19\treceptor binds",
+        "24 27\tCD4",
+        "32 36;46 49\tleft arm",
+    ]
     marked = "".join(f"T{n}\tP {span}\n" for n, span in enumerate(spans))
-    reading, corpus, tags = read({"a.txt": text, "a.ann": marked, "b.txt": text, "b.ann": "", "c.txt": "x"})
+    reading, corpus, tags = read(
+        {"a.txt": text, "a.ann": marked, "b.txt": text, "b.ann": "", "c.txt": "x"}
+    )
     assert tags == ["B-P", "I-P", "I-P", "B-P", "I-P", "B-P", "O", "B-P", "I-P", "I-P", "I-P"]
     assert reading.repairs == {
         "overlapping mentions dropped for a longer one": 1,
@@ -82,7 +90,10 @@ def test_awkward_mentions_are_counted_and_never_shape_the_tokens():
         "texts without an .ann file skipped": 1,
     }
     _, unmarked, _ = read({"a.ann": ""})
-    assert (unmarked.vocabulary, unmarked.words.tolist()) == (corpus.vocabulary, corpus.words.tolist())
+    assert (unmarked.vocabulary, unmarked.words.tolist()) == (
+        corpus.vocabulary,
+        corpus.words.tolist(),
+    )
 
 
 def test_options_choose_types_and_documents():
@@ -99,7 +110,10 @@ def test_options_choose_types_and_documents():
     ("files", "message"),
     [
         ({"a": conll(" ".join(TAGS)) + "word NN\n"}, "a, line 10: expected a token and a tag"),
-        ({"a.txt": "Ann Lee met Bo. Rome", "a.ann": BRAT.format(15, 19)}, "line 4: the mention is 'Rome'"),
+        (
+            {"a.txt": "Ann Lee met Bo. Rome", "a.ann": BRAT.format(15, 19)},
+            "line 4: the mention is 'Rome'",
+        ),
         ({"a.txt": "Ann", "a.ann": "T1\tPER zero\tAnn"}, "a.ann, line 1: expected `T1"),
         ({"a.ann": ""}, "a.ann needs its .txt file"),
         ({"a": PUBTATOR + "2\t0\t3\tAnn\tPER\n"}, "line 7: expected `id.t.title`, or the id"),
@@ -116,7 +130,12 @@ def test_a_faulty_file_is_explained(files, message):
 
 @pytest.mark.parametrize(
     ("name", "documents", "mentions"),
-    [("aimed", 224, 4202), ("jnlpba", 2404, 59963), ("ncbi-disease", 793, 6892), ("wikigold", 145, 3558)],
+    [
+        ("aimed", 224, 4202),
+        ("jnlpba", 2404, 59963),
+        ("ncbi-disease", 793, 6892),
+        ("wikigold", 145, 3558),
+    ],
 )
 def test_real_corpora_have_their_published_counts(mirror, name, documents, mentions):
     facts = NameTask().read(mirror / "text" / f"{name}.tar.gz", {"sample": 10}).facts
@@ -129,7 +148,10 @@ def test_links_stay_within_a_sentence_or_a_document():
         name: network.links[network.links[:, 0] == code, 1:].tolist()
         for code, name in enumerate(network.link_types)
     }
-    assert links == {"adjacent": [[0, 1], [1, 2], [3, 4], [4, 5], [5, 6]], "repeat": [[0, 4], [4, 0]]}
+    assert links == {
+        "adjacent": [[0, 1], [1, 2], [3, 4], [4, 5], [5, 6]],
+        "repeat": [[0, 4], [4, 0]],
+    }
 
 
 def test_the_crf_is_crfsuite_on_named_features():
@@ -142,14 +164,18 @@ def test_the_crf_is_crfsuite_on_named_features():
     rows = np.hstack((features.toarray(), extra))
     tokens = [{f"f{n}": value for n, value in enumerate(row) if value} for row in rows]
     spans, tagger = [range(5), range(5, 8), range(8, 10)], pycrfsuite.Tagger()
-    trainer = pycrfsuite.Trainer(params={"c2": 0.5, "feature.possible_transitions": 1}, verbose=False)
+    trainer = pycrfsuite.Trainer(
+        params={"c2": 0.5, "feature.possible_transitions": 1}, verbose=False
+    )
     for span in spans:
         trainer.append([tokens[n] for n in span], [str(codes[n]) for n in span])
     trainer.train("model")
     tagger.open("model")
     for span in spans:
         assert list(map(str, found[span].argmax(axis=1))) == tagger.tag([tokens[n] for n in span])
-        expected = [[0 if c == "2" else tagger.marginal(c, n) for c in "0123"] for n in range(len(span))]
+        expected = [
+            [0 if c == "2" else tagger.marginal(c, n) for c in "0123"] for n in range(len(span))
+        ]
         np.testing.assert_allclose(found[span], expected, atol=1e-4)
 
 

@@ -55,7 +55,9 @@ def test_every_repair_is_counted():
         lambda text: text.replace(",", ";").replace("1.5", "1,5"),
         lambda text: text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         lambda text: f"My network\nExported,today\n\n{text}",
-        lambda text: text.replace("id,label", " Node ID , CLASS").replace("source,target", "From,To"),
+        lambda text: text.replace("id,label", " Node ID , CLASS").replace(
+            "source,target", "From,To"
+        ),
         lambda text: text.removeprefix("source,target\n"),
     ],
 )
@@ -86,7 +88,13 @@ def test_options_name_the_files_and_columns():
     }
     columns = {"id": "key", "label": "sick", "group": "site", "source": "a", "target": "b"}
     reading, network = read(
-        files, nodes="people", edges="ties.csv", type="how", ignore=["note"], undirected=True, **columns
+        files,
+        nodes="people",
+        edges="ties.csv",
+        type="how",
+        ignore=["note"],
+        undirected=True,
+        **columns,
     )
     assert (network.width, network.link_types) == (0, ("kin", "work"))
     assert network.links.tolist() == [[0, 0, 1], [0, 1, 0], [1, 1, 2], [1, 2, 1]]
@@ -102,7 +110,11 @@ def test_options_name_the_files_and_columns():
     [
         (NODES + "7,x,1,red\n", EDGES, "nodes.csv, line 6: the id '7' is also on line 3"),
         (NODES + ",x,1,red\n", EDGES, "nodes.csv, line 6: the node has no id"),
-        (NODES + "e,x,old,red\n", EDGES, "line 6: the column 'age' holds numbers, but this is 'old'"),
+        (
+            NODES + "e,x,old,red\n",
+            EDGES,
+            "line 6: the column 'age' holds numbers, but this is 'old'",
+        ),
         (NODES + "e,x,1,red,2\n", EDGES, "nodes.csv, line 6: expected 4 cells"),
         (NODES.replace("label", "kind"), EDGES, "'kind', .*Choose one as the `label`"),
         (NODES.partition("\n")[2], EDGES, "nodes.csv, line 1: expected a header"),
@@ -152,7 +164,9 @@ def test_a_faulty_folder_is_explained(files, message):
         ("slif", (2546, 11, 2, 135), 5224, 0, 0),
     ],
 )
-def test_real_networks_have_their_published_counts(mirror, name, facts, listed, self_links, dangling):
+def test_real_networks_have_their_published_counts(
+    mirror, name, facts, listed, self_links, dangling
+):
     reading = NodeTask().read(mirror / "relational" / f"{name}.tar.gz", {})
     assert tuple(reading.facts[key] for key in ("nodes", "features", "classes", "groups")) == facts
     faults = "self-links dropped", "links to absent nodes dropped", "repeated links merged"

@@ -29,7 +29,9 @@ def marginals(joint):
 
 def test_a_potts_model_has_the_marginals_of_its_joint_distribution():
     pairs = [(0, 1), (0, 2), (1, 2), (1, 3), (2, 3)]
-    energies = [SCORES[range(NODES), s].sum() + 0.8 * sum(s[u] == s[v] for u, v in pairs) for s in STATES]
+    energies = [
+        SCORES[range(NODES), s].sum() + 0.8 * sum(s[u] == s[v] for u, v in pairs) for s in STATES
+    ]
     terms = RELATIONS.bind(templates.parse("COUNT both"))
     found = sample(terms, 0.8 * np.eye(CLASSES), range(NODES))
     np.testing.assert_allclose(found, marginals(softmax(energies)), atol=0.005)

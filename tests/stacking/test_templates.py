@@ -63,7 +63,10 @@ def test_sparse_products_agree_with_loops(seed, density, aggregator, values, dir
         aggregator, lambda chances: 1 - math.prod(1 - chance for chance in chances)
     )
     expected = [
-        [reduce([float(shown[v, c]) for v in range(7) if seen[u, v] and u != v] or [0]) for c in range(3)]
+        [
+            reduce([float(shown[v, c]) for v in range(7) if seen[u, v] and u != v] or [0])
+            for c in range(3)
+        ]
         for u in range(7)
     ]
     found = aggregate(f"{aggregator} OF {values} {direction}", links, beliefs)
@@ -71,7 +74,9 @@ def test_sparse_products_agree_with_loops(seed, density, aggregator, values, dir
 
 
 def test_a_template_has_one_spelling():
-    written = "count of Labels on 'works with' IN+exists  OF probabilities + Count ON 'works with' in"
+    written = (
+        "count of Labels on 'works with' IN+exists  OF probabilities + Count ON 'works with' in"
+    )
     assert templates.checked(written) == "COUNT ON 'works with' in + EXISTS OF probabilities"
 
 
@@ -100,7 +105,9 @@ def test_a_base_has_one_spelling():
     assert calls.parse(calls.checked("toys:Prior(a=[1])")) == ("toys:Prior", {"a": [1]})
 
 
-@pytest.mark.parametrize("text", ["SVC(1)", "SVC(C=open('x'))", "SVC(C=1", "SVC().fit()", "SVC(**{})", 3])
+@pytest.mark.parametrize(
+    "text", ["SVC(1)", "SVC(C=open('x'))", "SVC(C=1", "SVC().fit()", "SVC(**{})", 3]
+)
 def test_a_base_is_never_run_as_code(text):
     with pytest.raises(ValueError, match="plain keyword arguments"):
         calls.checked(text)

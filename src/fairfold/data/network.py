@@ -31,7 +31,9 @@ class Network:
 
     def to_bundle(self) -> Bundle:
         meta = {"width": self.width, "link_types": self.link_types}
-        return Bundle({k: v for k, v in vars(self).items() if k not in meta and v is not None}, meta)
+        return Bundle(
+            {k: v for k, v in vars(self).items() if k not in meta and v is not None}, meta
+        )
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:

@@ -106,7 +106,9 @@ def _draw_convergence(panel: Axes, rows: Sequence[Json]) -> None:
         if start:
             panel.plot(x, y, marker=".", linewidth=1.2, label=f"{model}, {start} start")
         else:
-            [mark] = panel.plot(x, y, marker="D", linestyle="--", linewidth=1, label=model, zorder=3)
+            [mark] = panel.plot(
+                x, y, marker="D", linestyle="--", linewidth=1, label=model, zorder=3
+            )
             panel.axhline(y[0], color=mark.get_color(), linestyle="--", linewidth=1)
     ticks = [1, 2, 5, 10, 20, 50, 100]
     panel.set_xscale("log")

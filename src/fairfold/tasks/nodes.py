@@ -17,7 +17,12 @@ from fairfold.data.networks.tabular import has_tables, read_tables
 from fairfold.errors import FairfoldError
 from fairfold.protocol.task import Metric, Reading, Task, accuracy
 
-_READERS = {".content": read_linqs, ".cites": read_linqs, ".localmodel": read_slif, ".lsf": read_slif}
+_READERS = {
+    ".content": read_linqs,
+    ".cites": read_linqs,
+    ".localmodel": read_slif,
+    ".lsf": read_slif,
+}
 _FOR_ANY_FORMAT = {"threshold", "undirected"}
 _Column = str | int
 

@@ -63,7 +63,9 @@ class Draft:
             raise FairfoldError(f"{place}: the node has no id.")
         node = self._nodes.setdefault((scope, name), len(self.places))
         if node < len(self.places):
-            raise FairfoldError(f"{place}: the id {name!r} is also on line {self.places[node].line}.")
+            raise FairfoldError(
+                f"{place}: the id {name!r} is also on line {self.places[node].line}."
+            )
         self.places.append(place)
         self.labels.append(label)
         return node
@@ -86,10 +88,14 @@ class Draft:
         if not self.places:
             raise FairfoldError("it lists no node.")
         if self._dangling and not self._links:
-            raise FairfoldError(f"{self._dangling[0]} is no node's id, and no link joins two nodes.")
+            raise FairfoldError(
+                f"{self._dangling[0]} is no node's id, and no link joins two nodes."
+            )
         nodes = len(self.places)
         rows, columns, values = (
-            np.concatenate([np.empty(0, kind), *(np.asarray(cells[n], kind) for cells in self.cells)])
+            np.concatenate(
+                [np.empty(0, kind), *(np.asarray(cells[n], kind) for cells in self.cells)]
+            )
             for n, kind in enumerate((np.int32, np.int32, np.float64))
         )
         order = np.lexsort((columns, rows))

@@ -24,7 +24,9 @@ def read_linqs(found: Sequence[Member]) -> Draft:
             draft.groups += [stem] if len(contents) > 1 else []
         for place, words in words_by_line(cites[stem]):
             if len(words) != 2:
-                raise FairfoldError(f"{place}: expected two ids, found {counted(len(words), 'word')}.")
+                raise FairfoldError(
+                    f"{place}: expected two ids, found {counted(len(words), 'word')}."
+                )
             draft.add_link(words[1], words[0], "cites", place, stem)
     return draft
 
@@ -38,7 +40,9 @@ def words_by_line(member: Member) -> Iterator[tuple[Place, list[str]]]:
 
 def _add_node(draft: Draft, place: Place, words: list[str], scope: str) -> None:
     if len(words) < 2:
-        raise FairfoldError(f"{place}: expected an id, features and a class, apart by spaces or tabs.")
+        raise FairfoldError(
+            f"{place}: expected an id, features and a class, apart by spaces or tabs."
+        )
     name, *features, label = words
     if not draft.places:
         draft.width = len(features)

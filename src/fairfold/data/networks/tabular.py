@@ -138,7 +138,9 @@ def _add_links(draft: Draft, table: Table, options: Json) -> None:
         if filled := sum(map(bool, table.column(column))):
             draft.repairs[f"cells of the link column '{table.name(column)}' not used"] = filled
     kinds = [""] * len(table.rows) if kind is None else table.column(kind)
-    for row, *ends, name in zip(table.rows, table.column(source), table.column(target), kinds, strict=True):
+    for row, *ends, name in zip(
+        table.rows, table.column(source), table.column(target), kinds, strict=True
+    ):
         place = Place(table.source, row.line)
         if "" in ends:
             raise FairfoldError(f"{place}: a link needs a source and a target.")

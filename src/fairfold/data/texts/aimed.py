@@ -61,7 +61,9 @@ class _Parser:
         inclusive = [(start, end + 1) for start, end in spans]  # As in the first releases.
         if quoted.strip() != self._words(spans).strip() and quoted == self._words(inclusive):
             spans = inclusive
-        found = Mention.checked(self._sentence, spans, attributes.get("type", "name"), quoted, place)
+        found = Mention.checked(
+            self._sentence, spans, attributes.get("type", "name"), quoted, place
+        )
         shift = len(self._texts[-1]) - len(self._sentence)
         return found._replace(start=found.start + shift, end=found.end + shift)
 

@@ -65,7 +65,9 @@ class Document:
                 repairs["overlapping mentions dropped for a longer one"] += 1
             else:
                 tags[first:stop] = [f"B-{kind}", *[f"I-{kind}"] * (stop - first - 1)]
-                repairs["mentions widened to whole tokens"] += starts[first] < start or end < ends[stop - 1]
+                repairs["mentions widened to whole tokens"] += (
+                    starts[first] < start or end < ends[stop - 1]
+                )
                 repairs["discontinuous mentions joined"] += pieces > 1
         return tags
 

@@ -42,5 +42,7 @@ def _documents(member: Member) -> list[Document]:
                 span = int(cells[1]), int(cells[2])
                 mentions[-1].append(Mention.checked(texts[-1], [span], cells[4], cells[3], place))
             elif len(cells) < 4 or cells[1].isdecimal():  # Otherwise it is a relation.
-                raise FairfoldError(f"{place}: expected an id, start, end, words and kind, apart by tabs.")
+                raise FairfoldError(
+                    f"{place}: expected an id, start, end, words and kind, apart by tabs."
+                )
     return list(map(Document.tokenised, texts, mentions))

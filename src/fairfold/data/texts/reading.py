@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from fairfold.bundle import Json
 from fairfold.data.archive import Member, check_size
-from fairfold.data.texts.corpus import Corpus
 from fairfold.data.labels import Labels
 from fairfold.data.texts.aimed import is_aimed, read_aimed
 from fairfold.data.texts.brat import read_brat
 from fairfold.data.texts.conll import is_conll, read_conll
+from fairfold.data.texts.corpus import Corpus
 from fairfold.data.texts.documents import Document
 from fairfold.data.texts.pubtator import is_pubtator, read_pubtator
 from fairfold.errors import FairfoldError, unknown
@@ -19,7 +19,9 @@ from fairfold.errors import FairfoldError, unknown
 _BY_CONTENT = ((is_aimed, read_aimed), (is_pubtator, read_pubtator), (is_conll, read_conll))
 
 
-def read_corpus(found: Sequence[Member], options: Json) -> tuple[Corpus, Labels, Json, Counter[str]]:
+def read_corpus(
+    found: Sequence[Member], options: Json
+) -> tuple[Corpus, Labels, Json, Counter[str]]:
     """With the size of the source, before any option applies, and the repairs."""
     check_size(found)
     repairs: Counter[str] = Counter()

@@ -24,7 +24,9 @@ class Base(ABC):
         return True
 
     @abstractmethod
-    def fit(self, features: Matrix, aggregates: Array, codes: Array, classes: int) -> Classifier: ...
+    def fit(
+        self, features: Matrix, aggregates: Array, codes: Array, classes: int
+    ) -> Classifier: ...
 
     @abstractmethod
     def load(self, saved: Bundle) -> Classifier: ...

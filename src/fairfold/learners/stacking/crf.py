@@ -68,7 +68,9 @@ class Crf(Base):
         return Tagger(saved.arrays["weights"], saved.meta["classes"])
 
 
-def _sentences(features: Matrix, aggregates: Array) -> Iterator[tuple[slice, list[dict[bytes, float]]]]:
+def _sentences(
+    features: Matrix, aggregates: Array
+) -> Iterator[tuple[slice, list[dict[bytes, float]]]]:
     """Each sentence's rows, and its tokens as CRFsuite takes them."""
     extended = sparse.hstack((features, sparse.csr_array(aggregates)), format="csr")
     names = np.array([b"%x" % column for column in range(extended.shape[1])], dtype=object)
@@ -78,4 +80,7 @@ def _sentences(features: Matrix, aggregates: Array) -> Iterator[tuple[slice, lis
         cells = slice(bounds[0], bounds[-1])
         keys, values = names[extended.indices[cells]].tolist(), extended.data[cells].tolist()
         tokens = pairwise((bounds - bounds[0]).tolist())
-        yield slice(start, stop), [dict(zip(keys[a:b], values[a:b], strict=True)) for a, b in tokens]
+        yield (
+            slice(start, stop),
+            [dict(zip(keys[a:b], values[a:b], strict=True)) for a, b in tokens],
+        )

@@ -42,7 +42,9 @@ class DependencyNetwork:
     def sampler(self, instances: Instances) -> Sampler:
         return Sampler(instances.relations, self.terms, len(instances))
 
-    def infer(self, instances: Instances, sampler: Sampler, chain: Chain, clamped: Known | None) -> Array:
+    def infer(
+        self, instances: Instances, sampler: Sampler, chain: Chain, clamped: Known | None
+    ) -> Array:
         rng, nodes = np.random.default_rng(chain.seed), len(instances)
         if chain.start == "local":
             start = self.local.scores(instances.features).argmax(axis=1)

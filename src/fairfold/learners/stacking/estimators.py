@@ -77,7 +77,9 @@ class Estimator(Base):
         bias = np.full(classes, -np.inf)
         bias[present] = 0
         if len(present) > 1 and len(weights):
-            fitted = clone(self.prototype).fit(_extended(self.prototype, features, aggregates), codes)
+            fitted = clone(self.prototype).fit(
+                _extended(self.prototype, features, aggregates), codes
+            )
             if not self.storable:
                 return _Opaque(fitted, classes)
             scored = present[-len(fitted.coef_) :]  # Of two classes only the second has weights.
@@ -97,5 +99,7 @@ def _extended(estimator: Any, features: Matrix, aggregates: Array) -> Matrix:
         return np.hstack((features.toarray(), aggregates))
     extended = sparse.hstack((features, sparse.csr_array(aggregates)), format="csr")
     # Trees and support vector machines take only 32-bit indices.
-    extended.indices, extended.indptr = (a.astype(np.int32) for a in (extended.indices, extended.indptr))
+    extended.indices, extended.indptr = (
+        a.astype(np.int32) for a in (extended.indices, extended.indptr)
+    )
     return extended

@@ -20,9 +20,13 @@ class GibbsLearner(Transductive):
     def fit(self, inputs: Inputs[Network], fold: Fold, point: Point, seed: int) -> Bundle:
         problem = node_problem(inputs.data, fold, point)
         instances, known = problem.instances, problem.known
-        model = DependencyNetwork.fit(problem.base, instances, known, templates.parse(point["template"]))
+        model = DependencyNetwork.fit(
+            problem.base, instances, known, templates.parse(point["template"])
+        )
         chain = Chain(point["sweeps"], point["burn_in"], point["start"], seed)
         clamped = known if point["known_labels"] else None
         beliefs = model.infer(instances, model.sampler(instances), chain, clamped)
-        weights = model.local.save().nested("local") | model.conditional.save().nested("conditional")
+        weights = model.local.save().nested("local") | model.conditional.save().nested(
+            "conditional"
+        )
         return Bundle({"beliefs": beliefs, **weights})

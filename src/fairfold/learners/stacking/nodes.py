@@ -61,7 +61,9 @@ def _estimator(call: str, c: float) -> Estimator:
     }
     defaults |= {"C": c} if "C" in own and ":" not in name else {}
     defaults |= {"max_iter": 1000} if name == "LogisticRegression" else {}
-    return Estimator(estimator.set_params(**{k: v for k, v in defaults.items() if k not in arguments}))
+    return Estimator(
+        estimator.set_params(**{k: v for k, v in defaults.items() if k not in arguments})
+    )
 
 
 def _constructor(name: str) -> Any:

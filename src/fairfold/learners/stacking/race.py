@@ -24,7 +24,9 @@ _ENOUGH_SECONDS = 5
 Runner = tuple[Json, Callable[[], Array]]
 
 
-def race(network: Network, fold: Fold, test: Array, points: Mapping[str, Point], seed: int) -> list[Json]:
+def race(
+    network: Network, fold: Fold, test: Array, points: Mapping[str, Point], seed: int
+) -> list[Json]:
     """A row for each model at its chosen point, and for a sampler each start and length."""
     runners = [
         ({"model": model, "known_labels": point["known_labels"], **about}, run)
@@ -45,14 +47,20 @@ def _runners(network: Network, fold: Fold, point: Point, seed: int) -> Iterator[
     if "sweeps" not in point:
         parts = None if point["known_labels"] else problem.parts(point["inner_folds"])
         stack = Stack.fit(base, instances, known, template, point["depth"], parts)
-        yield {"start": None, "iterations": point["depth"]}, partial(stack.infer, instances, as_fitted=True)
+        yield (
+            {"start": None, "iterations": point["depth"]},
+            partial(stack.infer, instances, as_fitted=True),
+        )
         return
     model = DependencyNetwork.fit(base, instances, known, template)
     sampler, clamped = model.sampler(instances), known if point["known_labels"] else None
     for start in ("local", "random"):
         for sweeps in SWEEPS:
             chain = Chain(sweeps, point["burn_in"], start, seed)
-            yield {"start": start, "iterations": sweeps}, partial(model.infer, instances, sampler, chain, clamped)
+            yield (
+                {"start": start, "iterations": sweeps},
+                partial(model.infer, instances, sampler, chain, clamped),
+            )
 
 
 def _cpu_seconds(runs: Sequence[Callable[[], object]]) -> list[float]:

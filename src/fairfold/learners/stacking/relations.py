@@ -34,7 +34,9 @@ class Relations:
         link, direction = self._known(term.link), str(term.direction)
         if (link, direction) not in self._views:
             out = self._views[link, "out"]
-            self._views[link, direction] = (out.T if direction == "in" else out.maximum(out.T)).tocsr()
+            self._views[link, direction] = (
+                out.T if direction == "in" else out.maximum(out.T)
+            ).tocsr()
         return self._views[link, direction]
 
     def aggregate(self, terms: Sequence[Term], beliefs: Array) -> Array:
@@ -84,7 +86,9 @@ def _aggregate(term: Term, neighbours: Matrix, values: Array) -> Array:
             with np.errstate(divide="ignore"):
                 result = -np.expm1(neighbours @ np.log1p(-values.clip(max=1)))
         case _:
-            result = _extreme(np.minimum if term.aggregator == "MIN" else np.maximum, neighbours, values)
+            result = _extreme(
+                np.minimum if term.aggregator == "MIN" else np.maximum, neighbours, values
+            )
     return result
 
 
@@ -98,7 +102,9 @@ def _extreme(choose: np.ufunc, neighbours: Matrix, values: Array) -> Array:
     linked = np.flatnonzero(np.diff(neighbours.indptr))
     result = np.zeros_like(values)
     for code, column in enumerate(np.ascontiguousarray(values.T)):
-        result[linked, code] = choose.reduceat(column[neighbours.indices], neighbours.indptr[linked])
+        result[linked, code] = choose.reduceat(
+            column[neighbours.indices], neighbours.indptr[linked]
+        )
     return result
 
 

@@ -28,7 +28,13 @@ class Sampler:
         term, node = np.divmod(readers.indices.astype(np.int32), np.int32(nodes))
         degrees = np.diff(stacked.indptr).reshape(len(terms), nodes).T
         kinds = np.array([_KINDS[term.aggregator] for term in terms], dtype=np.int64)
-        self._links = readers.indptr.astype(np.int64), node, term, degrees.astype(np.int32, order="C"), kinds
+        self._links = (
+            readers.indptr.astype(np.int64),
+            node,
+            term,
+            degrees.astype(np.int32, order="C"),
+            kinds,
+        )
 
     def marginals(
         self,

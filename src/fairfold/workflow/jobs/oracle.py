@@ -11,7 +11,9 @@ from fairfold.store.files import read_json, write_json
 from fairfold.workflow.jobs.training import final_runs, trainer_for
 
 
-def oracle(spec: Json, reading: Path, dataset: Path, fold: Path, selection: Path, out: Path) -> None:
+def oracle(
+    spec: Json, reading: Path, dataset: Path, fold: Path, selection: Path, out: Path
+) -> None:
     trainer, outer = trainer_for(spec, dataset, []), OuterFold.from_json(read_json(fold))
     labels = stored_labels(trainer.store, read_json(reading)["labels"])
     told = replace(trainer, revealed=Labelled(outer.test, labels.take(outer.test)))
