@@ -16,12 +16,16 @@ include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/training.smk"
 include: "rules/subgraphs.smk"
+include: "rules/stacking.smk"
 include: "rules/results.smk"
 
 
 FIGURES = [
     plan.curves(f"{STUDY}/figures/{{quantity}}.png"),
     plan.in_branch("subgraphs", f"{CELL}/subgraphs.png"),
+    plan.in_branch("stacking", f"{EXHIBITS}/accuracy.md"),
+    plan.in_branch("sampler", f"{EXHIBITS}/speed-up.md"),
+    plan.in_branch("sampler", f"{EXHIBITS}/convergence.png"),
 ]
 
 
@@ -62,6 +66,6 @@ rule datasets:
 
 
 rule figures:
-    """The study's curves, and the subgraphs that its models chose."""
+    """The study's curves, the subgraphs that its models chose, and the exhibits of stacking."""
     input:
         FIGURES,

@@ -25,6 +25,7 @@ _NUMERIC_LIBRARIES = {
     "numba": "numba",
     "numpy": "numpy",
     "pulp": "pulp",
+    "pycrfsuite": "python-crfsuite",
     "rdkit": "rdkit",
     "scipy": "scipy",
     "sklearn": "scikit-learn",

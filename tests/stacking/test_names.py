@@ -25,7 +25,8 @@ PUBTATOR = (
     "1\t16\t20\tRome\tLOC\tY\n1\tCID\tX\tY\n"
 )
 XML = """<corpus><document><sentence text="Ann Lee met Bo.">
-<entity charOffset="0-{}" text="Ann Lee" type="PER"/><entity charOffset="12-{}" text="Bo" type="PER"/>
+<entity charOffset="0-{}" text="Ann Lee" type="PER"/>
+<entity charOffset="12-{}" text="Bo" type="PER"/>
 </sentence><sentence text="Rome slept."><entity charOffset="0-{}" text="Rome" type="LOC"/>
 </sentence></document></corpus>"""
 
@@ -102,7 +103,7 @@ def test_options_choose_types_and_documents():
     assert read(files, types=["LOC"])[0].facts["mention_counts"] == {"LOC": 1}
     assert read(files, merge_types=True)[0].facts["mention_counts"] == {"name": 3}
     assert len(read(files, sample=1)[1]) == 1
-    with pytest.raises(FairfoldError, match="unknown type 'per'. Did you mean 'PER'"):
+    with pytest.raises(FairfoldError, match=r"unknown type 'per'. Did you mean 'PER'"):
         read(files, types=["per"])
 
 
@@ -118,7 +119,7 @@ def test_options_choose_types_and_documents():
         ({"a.ann": ""}, "a.ann needs its .txt file"),
         ({"a": PUBTATOR + "2\t0\t3\tAnn\tPER\n"}, "line 7: expected `id.t.title`, or the id"),
         ({"a": PUBTATOR + "1\t90\t93\tAnn\tPER\n"}, "line 7: the mention is 'Ann'"),
-        ({"a": XML.format(7, 14, 4)[:-3]}, "a, line 4: unclosed token"),
+        ({"a": XML.format(7, 14, 4)[:-3]}, "a, line 5: unclosed token"),
         ({"a": XML.format("x", 14, 4)}, "line 2: expected a charOffset"),
         ({"a": "Just some words.\n"}, "expected CoNLL columns"),
     ],

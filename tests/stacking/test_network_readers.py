@@ -77,7 +77,7 @@ def test_workbooks_and_tar_archives():
     reading = NodeTask().read(Path("all.tar.gz"), {})
     check_is_the_example(reading, Network.from_bundle(reading.structure))
     Path("all.tar.gz").write_bytes(Path("all.tar.gz").read_bytes()[:-3000])
-    with pytest.raises(FairfoldError, match="cut short or damaged"):
+    with pytest.raises(FairfoldError, match="Get a fresh copy"):
         NodeTask().read(Path("all.tar.gz"), {})
 
 

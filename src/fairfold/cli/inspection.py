@@ -1,12 +1,16 @@
 """`fairfold inspect`, and reading the data that a command names."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from fairfold.bundle import Json
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError, located, unknown
 from fairfold.protocol.catalogue import catalogue
+from fairfold.protocol.documents import checked
 from fairfold.protocol.ingest import Reader
 from fairfold.protocol.registry import TASKS, load_task
 from fairfold.protocol.task import Reading
@@ -14,24 +18,55 @@ from fairfold.report.summary import aligned
 from fairfold.store.entries import Store, default_root
 
 
-def read(data: str, options: Json) -> Reading:
-    """A path is read in place and nothing is written. A known name goes through the store."""
+def read(data: str, options: Json, task: str | None = "graphs") -> Reading:
+    """A path is read in place and nothing is written. A known name goes through the store.
+
+    Without a `task`, the files or the catalogue decide.
+    """
+    if task is not None and task not in TASKS:
+        raise FairfoldError(unknown("task", task, TASKS))
     options = {key: value for key, value in options.items() if value is not None}
-    path, known = Path(data).expanduser(), catalogue().datasets
+    path, known = (
+        Path(data).expanduser(),
+        catalogue().of_task(task) if task else catalogue().datasets,
+    )
     if path.exists():
         try:
-            return load_task(TASKS["graphs"]).read(path, options)
+            recognising = (name for name in TASKS if load_task(TASKS[name]).recognises(path))
+            task = task or next(recognising, "graphs")
+            return load_task(TASKS[task]).read(path, _checked(options, task))
         except FairfoldError as error:
             raise located(error, str(path)) from None
     if data in known:
-        task, counts = TASKS[known[data].task], known[data].published_counts(options)
-        reader = Reader(Store(default_root()), task, known[data].options | options, counts)
+        task, counts = known[data].task, known[data].published_counts(options)
+        options = known[data].options | _checked(options, task)
+        reader = Reader(Store(default_root()), TASKS[task], options, counts)
         structure, labels = (entry.load() for entry in reader.read(catalogue().source(data)))
         facts, repairs = labels.meta["facts"], labels.meta["repairs"]
         return Reading(structure, Labels.from_bundle(labels), facts, repairs)
     if path.suffix or len(path.parts) > 1:
         raise FairfoldError(f"there is no file or folder {path}.")
     raise FairfoldError(f"{unknown('data set', data, known)} Or give a path.")
+
+
+def settings(pairs: Sequence[str]) -> Json:
+    """From `key=value`, with each value as a study would write it."""
+    try:
+        return {key: yaml.safe_load(value) for key, value in (p.split("=", 1) for p in pairs)}
+    except (ValueError, yaml.YAMLError):
+        raise FairfoldError("`--set` takes KEY=VALUE, such as `ignore=[title, url]`.") from None
+
+
+def _checked(options: Json, task: str) -> Json:
+    types, valid = load_task(TASKS[task]).options, {}
+    for key, value in options.items():
+        if key not in types:
+            raise FairfoldError(unknown(f"option for {task}", key, types))
+        try:
+            valid[key] = checked(value, types[key])
+        except ValueError as error:
+            raise FairfoldError(f"`{key}`: {error}") from None
+    return valid
 
 
 def describe(facts: Json) -> str:

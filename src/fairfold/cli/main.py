@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fairfold.cli.estimation import estimate_study, tabulate
-from fairfold.cli.inspection import describe, read
+from fairfold.cli.inspection import describe, read, settings
 from fairfold.cli.running import run_study
 from fairfold.data.graphs import Graphs
 from fairfold.errors import FairfoldError
@@ -66,9 +66,17 @@ def inspect(
     threshold: Annotated[
         float | None, typer.Option(help="Cut measured labels into two classes here.")
     ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="graphs, nodes or names. Default: what the files look like.")
+    ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any option for reading, as in a study."),
+    ] = None,
 ) -> None:
     """Show what is read from a data set, and what was repaired."""
-    found = read(data, {"member": member, "smiles": smiles, "label": label, "threshold": threshold})
+    options = {"member": member, "smiles": smiles, "label": label, "threshold": threshold}
+    found = read(data, options | settings(pairs or ()), task)
     facts = {**found.facts, "repairs": found.repairs}
     print(json.dumps(facts, indent=2) if as_json else describe(facts))
 

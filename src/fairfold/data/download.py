@@ -3,7 +3,8 @@
 import logging
 import shutil
 import time
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
 
@@ -21,12 +22,20 @@ def is_url(location: str) -> bool:
     return location.startswith(("http://", "https://"))
 
 
-def fetch(location: str, target: Path, check: Callable[[Path], object]) -> None:
-    """Copy `location` to `target`. A file that `check` refuses counts as a failed attempt."""
+def fetch(
+    location: str, target: Path, check: Callable[[Path], object], parts: Sequence[str] = ()
+) -> None:
+    """Copy `location` to `target`, or the `parts` below it into a zip archive there.
+
+    A file that `check` refuses counts as a failed attempt.
+    """
     pauses = list(PAUSES) if is_url(location) else []
     while True:
         try:
-            _transfer(location, target)
+            if parts:
+                _gather(location, parts, target)
+            else:
+                _transfer(location, target)
             check(target)
         except FairfoldError as error:
             if not pauses:
@@ -35,6 +44,18 @@ def fetch(location: str, target: Path, check: Callable[[Path], object]) -> None:
             time.sleep(pauses.pop(0))
         else:
             return
+
+
+def _gather(location: str, parts: Sequence[str], target: Path) -> None:
+    piece = target.with_name("piece")
+    with zipfile.ZipFile(target, "w") as archive:
+        for part in parts:
+            try:
+                _transfer(f"{location}/{part}", piece)
+            except FairfoldError as error:
+                raise FairfoldError(f"{part}: {error}") from None
+            archive.writestr(zipfile.ZipInfo(part), piece.read_bytes())  # Undated, so it repeats.
+            piece.unlink()
 
 
 def _transfer(location: str, target: Path) -> None:

@@ -9,10 +9,12 @@ from fairfold.bundle import Json
 from fairfold.errors import unknown
 from fairfold.protocol.documents import Document, Section
 from fairfold.protocol.grid import Grid
+from fairfold.protocol.registry import resolve
 from fairfold.store.keys import digest
 
 _NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
     "count": (int, lambda x: x >= 1 and x == int(x), "a whole number of 1 or more"),
+    "several": (int, lambda x: x >= 2 and x == int(x), "a whole number of 2 or more"),
     "positive": (float, lambda x: x > 0, "a number above 0"),
     "nonnegative": (float, lambda x: x >= 0, "a number of 0 or more"),
     "fraction": (float, lambda x: 0 <= x < 1, "a number from 0 to below 1"),
@@ -26,7 +28,8 @@ class ModelCard(Section):
     task: str | None = None
     parameters: dict[str, str | list[str]] | None = None
     """Each one's kind, as in `count` or `count or auto`, or its choices. The kind `data` names a
-    data set. Without them any name and value pass."""
+    data set, and a `module:function` checks a value and gives its one spelling.
+    Without them any name and value pass."""
     branches: list[str] = []
     """The rule branches that its cells pass through."""
     grids: dict[str, dict[str, Any]] = {"default": {}}
@@ -88,6 +91,8 @@ class ModelCard(Section):
             if not isinstance(value, bool):
                 raise ValueError(f"`{name}` must be true or false, not {value!r}.")
             return value
+        if ":" in kind:
+            return resolve(kind)(value)
         kind, _, word = kind.partition(" or ")
         if kind in ("data", "text"):
             if not isinstance(value, str) or not value:
@@ -103,6 +108,8 @@ class ModelCard(Section):
 
 
 @cache
-def shipped_models() -> Mapping[str, ModelCard]:
-    paths = shipped.configs("grids")
-    return {name: Document.load(path).parse(ModelCard) for name, path in paths.items()}
+def shipped_models(task: str = "graphs") -> Mapping[str, ModelCard]:
+    """A task may keep its cards in a folder of its own, where their names clash with no others."""
+    paths = shipped.configs("grids") | shipped.configs(f"grids/{task}")
+    cards = {name: Document.load(path).parse(ModelCard) for name, path in paths.items()}
+    return {name: card for name, card in cards.items() if card.task == task}

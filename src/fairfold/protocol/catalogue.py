@@ -1,5 +1,6 @@
 """The data sets that a study can name, from `config/datasets.yaml`."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from fairfold import shipped
@@ -11,7 +12,7 @@ from fairfold.protocol.sources import Source
 
 class Site(Section):
     url: str
-    mirror: str
+    mirror: str = ""
     """The folder of a mirror that holds the same files."""
 
 
@@ -19,6 +20,10 @@ class Known(Section):
     task: str = "graphs"
     file: str | None = None
     """`site/path`."""
+    parts: list[str] = []
+    """The files below `file`, where the site has the data in several."""
+    mirror: str | None = None
+    """Its one file in a mirror, where that is not the site's."""
     generator: str | None = None
     options: Json = {}
     """How to read it, as a study would say."""
@@ -29,8 +34,9 @@ class Known(Section):
     """The published split file as `site/path`, or one for each choice of features."""
 
     def published_counts(self, own_options: Json) -> dict[str, float]:
-        """Those that a reading must match. The user's own options can change the classes."""
-        return {k: v for k, v in self.counts.items() if not own_options or k != "classes"}
+        """Those that a reading must match. The user's own options can change some."""
+        changeable = ("classes", "groups") if own_options else ()
+        return {k: v for k, v in self.counts.items() if k not in changeable}
 
 
 class Catalogue(Section):
@@ -43,7 +49,9 @@ class Catalogue(Section):
 
     def source(self, name: str) -> Source:
         known = self.datasets[name]
-        return Source.generated(known.generator) if known.generator else self._remote(known.file)
+        if known.generator:
+            return Source.generated(known.generator)
+        return self._remote(known.file, known.parts, known.mirror)
 
     def splits(self, name: str, features: str | None) -> Source:
         file = self.datasets[name].splits if name in self.datasets else None
@@ -69,10 +77,18 @@ class Catalogue(Section):
             if known.features
         ]
 
-    def _remote(self, file: str | None) -> Source:
+    def _remote(
+        self, file: str | None, parts: Sequence[str] = (), mirror: str | None = None
+    ) -> Source:
         name, _, path = (file or "").partition("/")
         site = self.sites[name]
-        return Source.remote(f"{site.url}/{path}", f"{site.mirror}/{path}")
+        return Source.remote(f"{site.url}/{path}", mirror or f"{site.mirror}/{path}", parts)
+
+
+def published_figures(study: str) -> Json:
+    """What the paper behind a shipped study reports, by data set."""
+    path = shipped.configs("published").get(study)
+    return Document.load(path).content if path else {}
 
 
 @cache

@@ -13,6 +13,8 @@ from fairfold.protocol.sources import Source
 @dataclass(frozen=True)
 class Data:
     name: str
+    task: str
+    """Its import string."""
     source: Source
     options: Json
     """How to read it."""
@@ -54,7 +56,6 @@ class Cell:
 @dataclass(frozen=True)
 class Study:
     name: str
-    task: str
     protocol: Protocol
     device: str
     cells: tuple[Cell, ...]

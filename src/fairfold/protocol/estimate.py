@@ -32,7 +32,7 @@ class Estimate:
 
 def load_variant(store: Store, study: Study, variant: Variant) -> tuple[Dataset, list[OuterFold]]:
     """The data stages in this process. They make the same entries as the workflow's jobs."""
-    task, data = study.task, variant.data
+    task, data = variant.data.task, variant.data
     structure, labels = Reader(store, task, data.options, data.published).read(data.source)
     customary = customary_features(labels.meta["facts"], catalogue().customary_features())
     name = variant.features or customary
@@ -49,16 +49,14 @@ def estimate_cell(store: Store, study: Study, cell: Cell) -> Estimate:
     dataset, folds = load_variant(store, study, cell.variant)
     others = {
         parameter: {
-            name: Reader(store, study.task, data.options, data.published).without_labels(
-                data.source
-            )
+            name: Reader(store, data.task, data.options, data.published).without_labels(data.source)
             for name, data in named.items()
         }
         for parameter, named in cell.others.items()
     }
     trainer = Trainer(store, dataset, cell.learner, study.protocol.time_limit, study.device, others)
     protocol, points = study.protocol, cell.grid.points()
-    metric = next(iter(load_task(study.task).metrics.values()))
+    metric = next(iter(load_task(dataset.task).metrics.values()))
 
     groups: list[list[Point]] = []
     undecided = 0  # Final runs whose winner could be any point.

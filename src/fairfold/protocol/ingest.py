@@ -73,9 +73,10 @@ class Reader:
         self._check(reading.facts)
         bundle = reading.labels.to_bundle()
         meta = {**bundle.meta, "facts": reading.facts, "repairs": reading.repairs}
+        groups = {} if reading.groups is None else {"groups": reading.groups}
         return (
             self.store.put(recipes[0], reading.structure),
-            self.store.put(recipes[1], Bundle(bundle.arrays, meta)),
+            self.store.put(recipes[1], Bundle({**bundle.arrays, **groups}, meta)),
         )
 
     def _check(self, facts: Json) -> None:

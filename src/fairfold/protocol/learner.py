@@ -2,7 +2,7 @@
 
 A simple learner overrides `fit` and `predict`. The other methods let it share work between folds
 (`prepare`) and between grid points (`steps`, `group`, `fit_group`), and keep its models (`save`,
-`load`). No method is ever given a test label.
+`load`). No method is ever given a test label, unless its card makes the learner an oracle.
 """
 
 from abc import ABC, abstractmethod
@@ -31,6 +31,8 @@ class Inputs(Generic[Data]):
     """What the `steps` made of this fold, by name. `predict` must do without them."""
     others: Mapping[str, Data] = field(default_factory=dict)
     """The data sets that parameters name, without their labels, under the parameters' values."""
+    revealed: "Labelled | None" = None
+    """The test labels, in the final runs of an oracle alone. No step gets them."""
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ def partition(store: Store, labels: Json, origin: Source | Generated) -> list[Sp
         return splits.parse(entry.meta["folds"])
 
     if isinstance(origin, Generated):
-        return stored(vars(origin), lambda: splits.generate(truth, **vars(origin)))
+        groups = store.follow(labels).load().arrays.get("groups")
+        return stored(vars(origin), lambda: splits.generate(truth, **vars(origin), groups=groups))
     path = origin.obtain(store, check=splits.read)
     try:
         folds = stored({"file": digest_file(path)}, lambda: splits.read(path))

@@ -7,7 +7,11 @@ from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.learner import Learner
 from fairfold.protocol.task import Task
 
-TASKS = {"graphs": "fairfold.tasks.graphs:GraphTask"}
+TASKS = {
+    "graphs": "fairfold.tasks.graphs:GraphTask",
+    "nodes": "fairfold.tasks.nodes:NodeTask",
+    "names": "fairfold.tasks.names:NameTask",
+}
 
 
 def load_task(target: str) -> Task[Any]:

@@ -43,10 +43,12 @@ class DatasetSection(Section):
 
     model_config = ConfigDict(extra="allow")
 
+    task: str | None = None
     path: str | None = None
     features: Annotated[list[str] | None, BeforeValidator(_as_list), Field(min_length=1)] = None
     vocabulary: Literal["training", "range"] = "training"
     splits: str = "generated"
+    folds: int | None = Field(default=None, ge=2)
     labelled: Annotated[
         list[Annotated[int, Field(ge=4)]] | None, BeforeValidator(_as_list), Field(min_length=1)
     ] = None

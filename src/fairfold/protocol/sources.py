@@ -1,7 +1,7 @@
 """Bringing a file to the reader: from the user's disk, a site or mirror, or a generator."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -27,6 +27,8 @@ class Source:
     digest: str | None = None
     """Of the content or the generator, where it is known in advance."""
     mirror_path: str | None = None
+    parts: Sequence[str] = ()
+    """The files to fetch below a URL, if it is not the file itself."""
 
     @classmethod
     def local(cls, path: Path) -> "Source":
@@ -35,11 +37,11 @@ class Source:
         return cls("local", str(path), digest_path(path))
 
     @classmethod
-    def remote(cls, url: str, mirror_path: str) -> "Source":
+    def remote(cls, url: str, mirror_path: str, parts: Sequence[str] = ()) -> "Source":
         """The public `url`, unless FAIRFOLD_MIRROR names a site or folder to use instead."""
         mirror = os.environ.get(_MIRROR)
         if not mirror:
-            return cls("remote", url, None, mirror_path)
+            return cls("remote", url, None, mirror_path, tuple(parts))
         if is_url(mirror):
             return cls("remote", f"{mirror.rstrip('/')}/{quote(mirror_path)}", None, mirror_path)
         path = Path(mirror.removeprefix("file://"), mirror_path).expanduser().absolute()
@@ -70,7 +72,7 @@ class Source:
             resolve(self.location)(target)
             return
         try:
-            fetch(self.location, target, check)
+            fetch(self.location, target, check, self.parts)
         except FairfoldError as error:
             raise FairfoldError(
                 f"{error} Set {_MIRROR} to a folder or URL that holds a good {self.mirror_path}."

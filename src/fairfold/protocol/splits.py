@@ -1,4 +1,4 @@
-"""Outer folds, each with its inner holdout: generated and stratified, or read from a file."""
+"""Outer folds, each with its inner holdout: stratified, grouped, or read from a file."""
 
 import json
 from collections.abc import Sequence
@@ -27,21 +27,48 @@ class Split:
         return {"test": self.test.tolist(), "model_selection": [inner]}
 
 
-def generate(labels: Labels, folds: int, validation: float, seed: int) -> list[Split]:
-    """Stratified folds. A class smaller than `folds` is just absent from some test folds."""
+def generate(
+    labels: Labels, folds: int, validation: float, seed: int, groups: Array | None = None
+) -> list[Split]:
+    """Stratified folds, or folds of whole `groups`.
+
+    A class smaller than `folds` is just absent from some test folds.
+    """
     units = np.flatnonzero(np.diff(labels.offsets))
     if len(units) < max(folds, 4):
         raise FairfoldError(f"{len(units)} labelled items are too few for {folds} folds.")
     rng = np.random.default_rng(seed)
     strata = labels.strata()
-    dealt = units[_shuffled_within(strata[units], rng)]
+    if groups is None:
+        dealt = units[_shuffled_within(strata[units], rng)]
+        tests = [np.sort(dealt[fold::folds]) for fold in range(folds)]
+    else:
+        tests = [units[part] for part in _whole_groups(groups[units], folds, rng)]
     splits = []
-    for fold in range(folds):
-        test = np.sort(dealt[fold::folds])
+    for test in tests:
         rest = np.setdiff1d(units, test)
-        kept, held = holdout(strata[rest], validation, rng)
-        splits.append(Split(rest[kept], rest[held], test))
+        parts = max(round(1 / validation), 2)
+        if groups is not None and len(np.unique(groups[rest])) >= parts:
+            held = _whole_groups(groups[rest], parts, rng)[-1]
+        else:  # With few groups, holding one out would cost too much of the training data.
+            _, held = holdout(strata[rest], validation, rng)
+        splits.append(Split(np.delete(rest, held), rest[held], test))
     return splits
+
+
+def _whole_groups(groups: Array, parts: int, rng: np.random.Generator) -> list[Array]:
+    """The positions of each part. The largest group left joins the part that is smallest so far."""
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) < parts:
+        raise FairfoldError(
+            f"{parts} folds need as many groups, and there are {len(sizes)}. Give this data set "
+            "fewer `folds`, or `group: false` for stratified ones."
+        )
+    homes, filled = np.empty(len(sizes), dtype=np.int64), np.zeros(parts, dtype=np.int64)
+    for group in _shuffled_within(-sizes, rng):
+        homes[group] = filled.argmin()
+        filled[homes[group]] += sizes[group]
+    return [np.flatnonzero(homes[members] == part) for part in range(parts)]
 
 
 def holdout(strata: Array, fraction: float, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -40,6 +40,16 @@ def load_study(name: str, smoke: bool = False) -> Study:
     return _Resolver(document, document.parse(StudyFile), smoke).study()
 
 
+def _task_target(task: str) -> str:
+    """The import string of a task that exists."""
+    if ":" not in task and task not in TASKS:
+        raise ValueError(unknown("task", task, TASKS))
+    target = TASKS.get(task, task)
+    fingerprint(target)
+    load_task(target)
+    return target
+
+
 @dataclass(frozen=True)
 class _Resolver:
     document: Document
@@ -48,33 +58,39 @@ class _Resolver:
 
     def study(self) -> Study:
         with self.document.at("task"):
-            if ":" not in self.file.task and self.file.task not in TASKS:
-                raise ValueError(unknown("task", self.file.task, TASKS))
-            fingerprint(self.task)
-            load_task(self.task)
+            _task_target(self.file.task)
+        for name in self.file.datasets:
+            with self.document.at("datasets", name, "task"):
+                _task_target(self._task(name))
         cells = tuple(cell for name in self.file.datasets for cell in self._cells(name))
         protocol = self.file.protocol.model_copy(update={"final_runs": 1} if self.smoke else {})
         with self.document.at("datasets"):
             if len({(c.variant.name, c.variant.features, c.model) for c in cells}) < len(cells):
                 raise ValueError("two of them have the same name, once `labelled` is added to it.")
         name, curves = self.document.path.stem, self._curves(cells)
-        return Study(name, self.task, protocol, self.file.device, cells, curves, self.smoke)
+        return Study(name, protocol, self.file.device, cells, curves, self.smoke)
 
-    @property
-    def task(self) -> str:
-        return TASKS.get(self.file.task, self.file.task)
+    def _task(self, dataset: str) -> str:
+        """Its own, or the study's. If neither is given, a known data set brings one."""
+        section = self.file.datasets.get(dataset, DatasetSection())
+        known = None if section.path else catalogue().datasets.get(dataset)
+        brought = known.task if known and "task" not in self.file.model_fields_set else None
+        return section.task or brought or self.file.task
 
     def _cells(self, dataset: str) -> Iterator[Cell]:
-        section = self.file.datasets[dataset]
+        section, task = self.file.datasets[dataset], self._task(dataset)
+        cards = {model: card for model in self.file.models if (card := self._card(model, task))}
+        with self.document.at("datasets", dataset):
+            if not cards:
+                raise ValueError(f"none of the models is one for the task `{task}`.")
         for model, special in section.models.items():
             with self.document.at("datasets", dataset, "models", model):
-                if model not in self.file.models:
-                    raise ValueError(unknown("model", model, self.file.models))
+                if model not in cards:
+                    raise ValueError(unknown("model", model, cards))
                 if special.learner:
                     raise ValueError("a model is the same `learner` on every data set.")
         for variant in self._variants(dataset, section):
-            for model in self.file.models:
-                card = self._card(model)
+            for model, card in cards.items():
                 grid = self._grid(card, model, dataset)
                 others = self._others(card, grid, model, dataset)
                 yield Cell(variant, model, card.learner, grid, tuple(card.branches), others)
@@ -86,26 +102,27 @@ class _Resolver:
         for features, labelled in dict.fromkeys(itertools.product(choices, sizes)):
             if features is not None:
                 with self.document.at("datasets", name, "features"):
-                    load_task(self.task).check_features(features)
+                    load_task(data.task).check_features(features)
             with self.document.at("datasets", name, "splits"):
-                origin, folds = self._splits(name, features, section.splits)
+                origin, folds = self._splits(data, features, section)
             variant = Variant(data, features, section.vocabulary, origin, folds, labelled)
             yield replace(variant, folds=1) if self.smoke else variant
 
     def _data(self, name: str, section: DatasetSection) -> Data:
-        options = self._options(name, section)
+        task = _task_target(self._task(name))
+        options = self._options(name, task, section)
         if section.path is not None:
             with self.document.at("datasets", name, "path"):
-                return Data(name, Source.local(self._beside(section.path)), options, {})
-        known = catalogue().of_task(self.file.task)
+                return Data(name, task, Source.local(self._beside(section.path)), options, {})
+        known = catalogue().of_task(self._task(name))
         with self.document.at("datasets", name):
             if name not in known:
                 raise ValueError(f"{unknown('data set', name, known)} Or give it a `path`.")
         counts = known[name].published_counts(options)
-        return Data(name, catalogue().source(name), known[name].options | options, counts)
+        return Data(name, task, catalogue().source(name), known[name].options | options, counts)
 
-    def _options(self, name: str, section: DatasetSection) -> Json:
-        types, options = load_task(self.task).options, {}
+    def _options(self, name: str, task: str, section: DatasetSection) -> Json:
+        types, options = load_task(task).options, {}
         for key, value in (section.model_extra or {}).items():
             with self.document.at("datasets", name, key):
                 if key not in types:
@@ -123,21 +140,23 @@ class _Resolver:
             with self.document.at(*within, "models", model, parameter):
                 for name in grid.values(parameter):
                     if name not in words:
-                        others.setdefault(parameter, {})[name] = self._other(name, words)
+                        others.setdefault(parameter, {})[name] = self._other(
+                            name, self._task(dataset), words
+                        )
         return others
 
-    def _other(self, name: str, words: Sequence[str]) -> Data:
+    def _other(self, name: str, task: str, words: Sequence[str]) -> Data:
         """A data set of this study or of the catalogue, a path, or `archive/member`."""
-        names = dict.fromkeys([*self.file.datasets, *catalogue().of_task(self.file.task)])
+        names = dict.fromkeys([*self.file.datasets, *catalogue().of_task(task)])
         if name in names:
             return self._data(name, self.file.datasets.get(name, DatasetSection()))
         path = self._beside(name)
         if archive := next(filter(Path.is_file, path.parents), None):
             options = {"label": False, "member": path.relative_to(archive).as_posix()}
-            return Data(name, Source.local(archive), options, {})
+            return Data(name, _task_target(task), Source.local(archive), options, {})
         if not (path.exists() or path.suffix):
             raise ValueError(f"{unknown('choice', name, [*words, *names])} Or give a path.")
-        return Data(name, Source.local(path), {"label": False}, {})
+        return Data(name, _task_target(task), Source.local(path), {"label": False}, {})
 
     def _curves(self, cells: Sequence[Cell]) -> tuple[str, ...]:
         parameters = (name for cell in cells for axis in cell.grid.axes for name in axis[0])
@@ -154,10 +173,14 @@ class _Resolver:
                     )
         return tuple(dict.fromkeys(self.file.curves))
 
-    def _splits(self, name: str, features: str | None, key: str) -> tuple[Source | Generated, int]:
-        protocol = self.file.protocol
+    def _splits(
+        self, data: Data, features: str | None, section: DatasetSection
+    ) -> tuple[Source | Generated, int]:
+        name, key, protocol = data.name, section.splits, self.file.protocol
         if key == "generated":
-            return Generated(protocol.folds, protocol.validation, protocol.seed), protocol.folds
+            groups = int(data.published.get("groups", protocol.folds))
+            folds = section.folds or min(protocol.folds, groups)
+            return Generated(folds, protocol.validation, protocol.seed), folds
         if key == "published":
             source, folds = catalogue().splits(name, features), catalogue().published_folds
         elif (path := self._beside(key)).is_file():
@@ -171,22 +194,26 @@ class _Resolver:
             raise ValueError(
                 f"{unknown('splits', key, ['generated', 'published'])} Or give a file."
             )
-        if "folds" in protocol.model_fields_set and protocol.folds != folds:
+        if section.folds not in (None, folds):
+            raise ValueError(f"these splits have {folds} folds, but `folds` is {section.folds}.")
+        if not section.folds and "folds" in protocol.model_fields_set and protocol.folds != folds:
             raise ValueError(
                 f"these splits have {folds} folds, but `protocol` has {protocol.folds}."
             )
         return source, folds
 
-    def _card(self, model: str) -> ModelCard:
+    def _card(self, model: str, task: str) -> ModelCard | None:
+        """None for a model that only the study's other tasks have."""
         learner = self.file.models[model].learner or model
-        cards = {n: card for n, card in shipped_models().items() if card.task == self.file.task}
+        tasks = map(self._task, self.file.datasets)
+        cards = dict.fromkeys(name for other in tasks for name in shipped_models(other))
         with self.document.at("models", model):
             if ":" in learner:
                 fingerprint(learner)
                 return ModelCard(learner=learner)
             if learner not in cards:
                 raise ValueError(unknown("model", learner, cards))
-        return cards[learner]
+        return shipped_models(task).get(learner)
 
     def _grid(self, card: ModelCard, model: str, dataset: str) -> Grid:
         """A named grid, then the axes given for the model, then those given for the data set."""

@@ -25,6 +25,8 @@ class Reading:
     facts: Json = field(default_factory=dict)
     """Counts, to show and to check against published ones."""
     repairs: Mapping[str, int] = field(default_factory=dict)
+    groups: Array | None = None
+    """For each unit, a number that it shares with those that generated folds must keep it with."""
 
 
 class Task(ABC, Generic[Data]):
@@ -41,6 +43,10 @@ class Task(ABC, Generic[Data]):
 
         With `label: False`, which every task may get, the labels will not be used.
         """
+
+    def recognises(self, path: Path) -> bool:
+        """Whether `fairfold inspect` should read these files as this task's, and not as graphs."""
+        return False
 
     def check_features(self, name: str) -> None:
         """Raise a ValueError unless `features` could build the features called `name`."""

@@ -12,7 +12,7 @@ from fairfold.errors import FairfoldError
 from fairfold.fingerprint import Fingerprint, fingerprint
 from fairfold.protocol import fitting
 from fairfold.protocol.ingest import Dataset
-from fairfold.protocol.learner import Fold, Inputs, Learner, Point, Step
+from fairfold.protocol.learner import Fold, Inputs, Labelled, Learner, Point, Step
 from fairfold.protocol.registry import load_learner
 from fairfold.protocol.steps import fold_digests, identity, run_steps
 from fairfold.store.entries import Entry, Store
@@ -64,6 +64,8 @@ class Trainer:
     device: str = "cpu"
     others: Mapping[str, Mapping[str, Dataset]] = field(default_factory=dict)
     """The data sets that points name, by parameter and value."""
+    revealed: Labelled | None = None
+    """The test labels, for an oracle."""
 
     def prepare(self, points: Sequence[Point]) -> Entry:
         """Do the label-free work for a grid, before its folds start side by side."""
@@ -156,6 +158,7 @@ class Trainer:
             steps = self._steps(fold, self.learner.steps(alike[0], seed))
             inputs = replace(
                 self._inputs,
+                revealed=self.revealed,
                 prepared=self._prepared(self.learner.needs(alike[0])),
                 steps={name: entry.load() for name, entry in steps.items()},
             )
@@ -177,6 +180,9 @@ class Trainer:
             "test": None if test is None else digest(test.tolist()),
             "device": self.device,
         }
+        if self.revealed is not None:
+            labels = self.revealed.labels
+            shared["revealed"] = digest([labels.classes, labels.codes.tolist()])
         return lambda point, seed: self._recipe("trainings", **shared, point=dict(point), seed=seed)
 
     def _by_content(self, points: Sequence[Point]) -> list[Point]:

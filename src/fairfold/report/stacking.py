@@ -36,7 +36,7 @@ def accuracy_page(rows: Sequence[Json]) -> str:
         parts.append(_markdown([metric, *datasets], body))
     notes = "Mean ± standard deviation over the folds."
     if any(row["published"] for row in rows):
-        notes += " The published figures are in brackets."
+        notes += " Published figures are in brackets."
     if any(row["substitute_for"] for row in rows):
         notes += " † A substitute: the published figure is for the other corpus."
     if any(row["oracle"] for row in rows):

@@ -8,30 +8,39 @@ from fairfold.protocol.trainer import Status
 
 def summarise(title: str, scores: Sequence[Json], datasets: Sequence[Json]) -> str:
     """From the rows of those two tables: the first metric of each cell, then the data's notes."""
-    metric = scores[0]["metric"]
-    cells = {
-        (row["dataset"], row["features"], row["model"]): _score(row)
-        for row in scores
-        if row["metric"] == metric
-    }
-    models = list(dict.fromkeys(row["model"] for row in scores))
-    rows = [["data set", "features", "folds", "majority", *models]]
-    notes = []
+    cells: dict[tuple[str, str, str], Json] = {}
+    for row in scores:
+        cells.setdefault((row["dataset"], row["features"], row["model"]), row)
+    parts = []
+    for metric in dict.fromkeys(row["metric"] for row in cells.values()):
+        parts.append(f"{title}: test {metric}, mean ± standard deviation over the folds")
+        parts.append(_table([row for row in cells.values() if row["metric"] == metric], datasets))
+    notes = [note for about in datasets if (note := _note(about))]
+    if any(row["status"] == Status.OUT_OF_RESOURCES for row in scores):
+        notes.append("OOR: a training passed the time limit. Raise it, and only those run again.")
+    if any(row.get("oracle") for row in scores):
+        notes.append("An oracle reads test labels, and is no competitor.")
+    return "\n\n".join(filter(None, [*parts, "\n".join(notes)])) + "\n"
+
+
+def _table(scores: Sequence[Json], datasets: Sequence[Json]) -> str:
+    models = {row["model"]: row["model"] + " (oracle)" * ("oracle" in row) for row in scores}
+    rows = [["data set", "features", "folds", "majority", *models.values()]]
     for about in datasets:
         key = about["dataset"], about["features"]
-        folds = next(row["folds"] for row in scores if (row["dataset"], row["features"]) == key)
-        rows.append(
-            [*key, str(folds), f"{about['majority']:.1f}", *(cells[*key, m] for m in models)]
-        )
-        remarks = [about["notes"]] if about["notes"] else []
-        if share := about["test_copies"]:
-            remarks.append(f"{share:.1f}% of the test items have an exact copy in training")
-        if remarks:
-            notes.append(f"{key[0]} ({key[1]}): {'; '.join(remarks)}.")
-    if Status.OUT_OF_RESOURCES in cells.values():
-        notes.append("OOR: a training passed the time limit. Raise it, and only those run again.")
-    heading = f"{title}: test {metric}, mean ± standard deviation over the folds"
-    return "\n\n".join(filter(None, [heading, aligned(rows), "\n".join(notes)])) + "\n"
+        if own := [row for row in scores if (row["dataset"], row["features"]) == key]:
+            cells = {row["model"]: _score(row) for row in own}
+            majority = "" if about["majority"] is None else f"{about['majority']:.1f}"
+            rows.append([*key, str(own[0]["folds"]), majority, *(cells.get(m, "") for m in models)])
+    filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    return aligned(list(zip(*filled, strict=True)))
+
+
+def _note(about: Json) -> str | None:
+    remarks = [about["notes"]] if about["notes"] else []
+    if share := about["test_copies"]:
+        remarks.append(f"{share:.1f}% of the test items have an exact copy in training")
+    return f"{about['dataset']} ({about['features']}): {'; '.join(remarks)}." if remarks else None
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -26,6 +26,7 @@ def scores(cells: Iterable[Json]) -> Iterator[Json]:
                 "std": None if faults else _rounded(pstdev(values)),
                 "folds": len(folds),
                 "status": faults[0] if faults else Status.OK,
+                **_oracle_mark(cell),
             }
 
 
@@ -41,6 +42,7 @@ def folds(cells: Iterable[Json]) -> Iterator[Json]:
                 "score": _rounded(score),
                 "validation": _rounded(chosen["validation"]) if chosen else None,
                 "status": fold["status"],
+                **_oracle_mark(cell),
                 **(_parameters(chosen) if chosen else {}),
             }
 
@@ -74,6 +76,11 @@ def datasets(descriptions: Iterable[Json]) -> Iterator[Json]:
             "test_copies": _rounded(about["test_copies"]),
             "notes": "; ".join(about["notes"]),
         }
+
+
+def _oracle_mark(cell: Json) -> Json:
+    """A column that only a study with an oracle has."""
+    return {"oracle": True} if cell.get("oracle") else {}
 
 
 def _parameters(trial: Json) -> Mapping[str, object]:

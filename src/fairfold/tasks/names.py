@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from fairfold.bundle import Array, Bundle, Json
-from fairfold.data.archive import members
 from fairfold.data.labels import Labels
 from fairfold.data.network import Network
+from fairfold.data.tarball import files_at
 from fairfold.data.texts.corpus import Corpus
 from fairfold.data.texts.documents import OUTSIDE
 from fairfold.data.texts.reading import has_text, read_corpus
@@ -42,11 +42,11 @@ class NameTask(Task[Network]):
     }
 
     def recognises(self, path: Path) -> bool:
-        with members(path) as found:
+        with files_at(path) as found:
             return has_text(found)
 
     def read(self, path: Path, options: Json) -> Reading:
-        with members(path) as found:
+        with files_at(path) as found:
             corpus, labels, source, repairs = read_corpus(found, options)
         mentions = {tag[2:]: n for tag, n in labels.counts().items() if tag.startswith("B-")}
         facts = {

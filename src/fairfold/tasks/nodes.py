@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from fairfold.bundle import Bundle, Json
-from fairfold.data.archive import members
 from fairfold.data.classes import classify_some
 from fairfold.data.labels import Labels
 from fairfold.data.network import Network
@@ -14,6 +13,7 @@ from fairfold.data.networks.draft import Draft
 from fairfold.data.networks.linqs import read_linqs
 from fairfold.data.networks.slif import read_slif
 from fairfold.data.networks.tabular import has_tables, read_tables
+from fairfold.data.tarball import files_at
 from fairfold.errors import FairfoldError
 from fairfold.protocol.task import Metric, Reading, Task, accuracy
 
@@ -39,7 +39,7 @@ class NodeTask(Task[Network]):
     }
 
     def recognises(self, path: Path) -> bool:
-        with members(path) as found:
+        with files_at(path) as found:
             return has_tables(found) or any(m.path.suffix.lower() in _READERS for m in found)
 
     def read(self, path: Path, options: Json) -> Reading:
@@ -60,7 +60,7 @@ class NodeTask(Task[Network]):
 
 
 def _draft(path: Path, options: Json) -> Draft:
-    with members(path) as found:
+    with files_at(path) as found:
         suffixes = {member.path.suffix.lower() for member in found}
         read = next((read for suffix, read in _READERS.items() if suffix in suffixes), None)
         if read is None or "nodes" in options:

@@ -11,12 +11,14 @@ from dataclasses import asdict, dataclass
 
 from fairfold.bundle import Json
 from fairfold.fingerprint import fingerprint
-from fairfold.protocol.catalogue import catalogue
+from fairfold.protocol.catalogue import catalogue, published_figures
 from fairfold.protocol.cells import Cell, Data, Study
 from fairfold.protocol.curves import positions
 from fairfold.protocol.sources import Source
 from fairfold.store.keys import digest
 from fairfold.workflow.jobs import STAGES
+
+_RACE = "fairfold.learners.stacking.race:race"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,8 @@ class Job:
     """Those that the wildcards match."""
 
     def spec(self, store: str, **given: str) -> str:
-        common = {"stage": self.stage, "store": store, "task": self.study.task, **given}
+        task = self.cells[0].variant.data.task
+        common = {"stage": self.stage, "store": store, "task": task, **given}
         return json.dumps(
             common | self._subject() | {"made_from": self._origin()} | self._settings()
         )
@@ -52,7 +55,8 @@ class Job:
         study, variant, module = self.study, self.cells[0].variant, STAGES[self.stage]
         modules = list(dict.fromkeys(STAGES.values()))
         so_far = [f"fairfold.workflow.jobs.{name}" for name in modules[: modules.index(module) + 1]]
-        parts: list[object] = [fingerprint(*so_far, study.task)]
+        tasks = dict.fromkeys(cell.variant.data.task for cell in self.cells)
+        parts: list[object] = [fingerprint(*so_far, *tasks)]
         if module == "data":
             parts.append(variant if "features" in self.wildcards else variant.data)
             parts.append(study.protocol.seed if variant.labelled else None)
@@ -95,9 +99,18 @@ class Job:
                 return {**training, "axes": cell.grid.axes}
             case "select":
                 return {**training, "axes": cell.grid.axes, "trainings": len(cell.grid)}
-            case "retrain":
+            case "retrain" | "oracle":
                 fresh = protocol.fresh_validation
                 return {**training, "trainings": protocol.final_runs, "fresh_validation": fresh}
+            case "race":
+                code = {"race": _RACE, "code": digest(fingerprint(_RACE))}
+                return {
+                    **code,
+                    "seed": protocol.seed,
+                    "fresh_validation": protocol.fresh_validation,
+                }
+            case "accuracy" | "speed_up":
+                return {"published": published_figures(study.name)}
             case "table":
                 return {"table": self.wildcards["table"]}
             case "curve":

@@ -1,4 +1,4 @@
-"""The LINQS format: `NAME.content` has `id features... class`, and `NAME.cites` has `cited citing`."""
+"""LINQS files: `NAME.content` has `id features... class`, and `NAME.cites` has `cited citing`."""
 
 from collections.abc import Iterator, Sequence
 

@@ -58,7 +58,7 @@ def _table(found: Sequence[Member], role: str, options: Json, ids: set[str] | No
 
 
 def _node_table(member: Member, options: Json) -> Table:
-    """Its data may be all words, so the header is the first row that is about as wide as the rest."""
+    """Its data may be all words, so the header is the first row about as wide as the rest."""
     raw = read_table(member, lambda _: False)
     least = min(max(2, np.median([row.filled for row in raw.rows]) * 0.75), raw.width)
     start = next((n for n, row in enumerate(raw.rows) if row.filled >= least), 0)
@@ -66,7 +66,9 @@ def _node_table(member: Member, options: Json) -> Table:
     table = Table(raw.source, header, [r for r in raw.rows[start + 1 :] if r.cells != header])
     if not table.rows:
         raise FairfoldError(f"{member} has no rows of data.")
-    if "label" not in options and not _is_wordy(header[:1] + header[-1:]):
+    named = {*_HEADINGS["id"], "label", "class", *(folded(str(v)) for v in options.values())}
+    words = [folded(cell) for cell in header if as_number(cell) is None]
+    if len(words) < len(header) and named.isdisjoint(words):
         raise FairfoldError(f"{raw.place(start)}: expected a header, such as `id,label,age`.")
     return table
 
@@ -97,8 +99,11 @@ def _add_nodes(draft: Draft, table: Table, options: Json) -> None:
     draft.choices = {f"{role}_column": table.name(c) for role, c in chosen.items() if c is not None}
     if options.get("group") is False:
         taken.add(_column(table, "group", {}))
-    for column in range(table.width):
-        if column not in taken:
+    for column in (column for column in range(table.width) if column not in taken):
+        if table.header[column : column + 1] in ([], [""], ["Unnamed: 0"]):  # Often row numbers.
+            filled = sum(map(bool, table.column(column)))
+            draft.repairs["cells of columns without a heading not used"] += filled
+        else:
             _add_feature(draft, table, column)
 
 

@@ -27,7 +27,7 @@ def read_conll(found: Sequence[Member], repairs: Counter[str]) -> Iterator[Docum
 
 
 def is_conll(start: str) -> bool:
-    """Whether a file that starts so has a document marker, or nearly only lines that end in a tag."""
+    """Whether a file starts with a document marker, or with lines that nearly all end in a tag."""
     rows = [line.split() for line in start.splitlines() if line.strip() and line[0] != "#"]
     tagged = sum(len(row) > 1 and bool(_TAG.fullmatch(row[-1])) for row in rows)
     return bool(_MARKER.match(start.lstrip())) or tagged > 0.8 * len(rows)

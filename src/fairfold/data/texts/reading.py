@@ -16,6 +16,7 @@ from fairfold.data.texts.documents import Document
 from fairfold.data.texts.pubtator import is_pubtator, read_pubtator
 from fairfold.errors import FairfoldError, unknown
 
+_NOTES = ("readme", "licen")
 _BY_CONTENT = ((is_aimed, read_aimed), (is_pubtator, read_pubtator), (is_conll, read_conll))
 
 
@@ -51,7 +52,7 @@ def _documents(found: Sequence[Member], repairs: Counter[str]) -> list[Document]
     """Of the first format that any file has. Corpora often come with a copy in another."""
     if _is_brat(found):
         return list(read_brat(found, repairs))
-    found = [member for member in found if not member.is_note] or found
+    found = [member for member in found if not str(member).casefold().startswith(_NOTES)] or found
     starts = [_start(member) for member in found]
     for recognises, read in _BY_CONTENT:
         if chosen := [m for m, start in zip(found, starts, strict=True) if recognises(start)]:

@@ -54,7 +54,7 @@ def _adjacent(corpus: Corpus) -> Array:
 
 
 def _repeats(corpus: Corpus) -> Array:
-    """Both ways between equal words of a document, unless they are function words or lack a letter."""
+    """Both ways between equal words of a document that have a letter and are no function words."""
     telling = [w not in ENGLISH_STOP_WORDS and any(map(str.isalpha, w)) for w in corpus.vocabulary]
     keys = owners_of(corpus.document_offsets) * len(corpus.vocabulary) + corpus.words
     tokens = np.flatnonzero(np.array(telling)[corpus.words])

@@ -21,8 +21,10 @@ from fairfold.workflow import journal
 STAGES = {
     **dict.fromkeys(("download", "read", "features", "split", "cut", "describe", "others"), "data"),
     **dict.fromkeys(("prepare", "step", "select", "retrain"), "training"),
+    "oracle": "oracle",
     **dict.fromkeys(("score", "table", "summary"), "results"),
     **dict.fromkeys(("curve", "explain"), "figures"),
+    **dict.fromkeys(("race", "score_race", "accuracy", "speed_up", "convergence"), "stacking"),
 }
 """The module of each stage, in the order of the pipeline."""
 

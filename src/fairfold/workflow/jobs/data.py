@@ -16,6 +16,7 @@ from fairfold.protocol.ingest import (
     stored_labels,
 )
 from fairfold.protocol.partition import Generated, copied_share, partition, thin
+from fairfold.protocol.registry import load_task
 from fairfold.protocol.sources import Source
 from fairfold.store.entries import Store
 from fairfold.store.files import read_json, write_json, write_text
@@ -61,12 +62,13 @@ def describe(spec: Json, reading: Path, dataset: Path, splits: Path, out: Path) 
     data, folds = Dataset(**read_json(dataset)), split_files.read(splits)
     labels, built = _labels(spec, reading), _store(spec).follow(data.features).meta
     repairs = [f"{count:,} {repair}" for repair, count in read_json(reading)["repairs"].items()]
+    majority = 100 * max(labels.counts().values()) / len(labels.codes)
     about = {
         "names": {**spec["names"], "features": data.features_name},
         "units": len(labels),
         "classes": len(labels.classes),
         "width": built.get("width"),
-        "majority": 100 * max(labels.counts().values()) / len(labels.codes),
+        "majority": majority if "accuracy" in load_task(data.task).metrics else None,
         "test_copies": copied_share(_store(spec), data, folds),
         "notes": [*repairs, *built.get("notes", []), *split_files.warnings(folds, labels)],
     }

@@ -20,7 +20,7 @@ def score(spec: Json, reading: Path, finals: list[Path], out: Path, predictions:
     scored = [scoring.score_fold(fold, labels, metrics) for fold in folds]
     rows = (row for fold in folds for row in scoring.predictions(fold, labels))
     write_csv(predictions, rows, first=scoring.PREDICTION_COLUMNS)
-    write_json(out, {"names": folds[0]["names"], "folds": scored})
+    write_json(out, {"names": folds[0]["names"], "oracle": "oracle" in folds[0], "folds": scored})
 
 
 def table(spec: Json, parts: list[Path], out: Path) -> None:

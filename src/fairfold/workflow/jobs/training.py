@@ -14,19 +14,19 @@ from fairfold.store.files import read_json, write_json
 
 
 def prepare(spec: Json, dataset: Path, others: list[Path], out: Path) -> None:
-    entry = _trainer(spec, dataset, others).prepare(Grid(spec["axes"]).points())
+    entry = trainer_for(spec, dataset, others).prepare(Grid(spec["axes"]).points())
     write_json(out, {"record": entry.address})
 
 
 def step(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -> None:
     """For model selection. A final run has a training set of its own, and takes its own steps."""
-    trainer, outer = _trainer(spec, dataset, others), OuterFold.from_json(read_json(fold))
+    trainer, outer = trainer_for(spec, dataset, others), OuterFold.from_json(read_json(fold))
     points, seed = Grid(spec["axes"]).points(), outer.seed(spec["seed"], "selection")
     write_json(out, {spec["name"]: trainer.step(spec["name"], outer.holdout(), points, seed)})
 
 
 def select(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -> None:
-    trainer, outer = _trainer(spec, dataset, others), OuterFold.from_json(read_json(fold))
+    trainer, outer = trainer_for(spec, dataset, others), OuterFold.from_json(read_json(fold))
     metric = next(iter(load_task(spec["task"]).metrics.values()))
     selection = protocol.select(trainer, outer, Grid(spec["axes"]).points(), metric, spec["seed"])
     write_json(out, {"names": _names(spec, trainer), **selection})
@@ -35,7 +35,11 @@ def select(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path)
 def retrain(
     spec: Json, dataset: Path, others: list[Path], fold: Path, selection: Path, out: Path
 ) -> None:
-    trainer, outer = _trainer(spec, dataset, others), OuterFold.from_json(read_json(fold))
+    trainer, outer = trainer_for(spec, dataset, others), OuterFold.from_json(read_json(fold))
+    write_json(out, final_runs(spec, trainer, outer, selection))
+
+
+def final_runs(spec: Json, trainer: Trainer, outer: OuterFold, selection: Path) -> Json:
     final = protocol.retrain(
         trainer,
         outer,
@@ -44,10 +48,10 @@ def retrain(
         fresh_validation=spec["fresh_validation"],
         seed=spec["seed"],
     )
-    write_json(out, {"names": _names(spec, trainer), **final})
+    return {"names": _names(spec, trainer), **final}
 
 
-def _trainer(spec: Json, dataset: Path, others: list[Path]) -> Trainer:
+def trainer_for(spec: Json, dataset: Path, others: list[Path]) -> Trainer:
     named = {
         parameter: {name: Dataset(**data) for name, data in values.items()}
         for path in others
