@@ -21,7 +21,7 @@ datasets:
       stacked: {grid: small}
       stacked-2: {grid: small}
       ceiling: {grid: small}
-  GENIA: {<<: *names, sample: 400}
+  GENIA: {<<: *names, sample: 300}
   NCBI-disease: *names
   WikiGold: *names
 models:
@@ -33,5 +33,5 @@ models:
   ceiling: {}
   # Not on the poster: training nodes show their neighbours their labels.
   gibbs-known: {learner: gibbs, known_labels: true}
-  stacked-known: {learner: stacked, known_labels: true}
+  stacked-known: {learner: stacked, task: nodes, known_labels: true}
 protocol: {folds: 5, final_runs: 1, final_validation: reuse}

@@ -14,5 +14,6 @@ grids:
     iterations: 100
   small:
     l2: 0.1
+    iterations: 60
 
 smoke: {iterations: 2}

@@ -20,5 +20,6 @@ grids:
     inner_folds: 5
   small:
     l2: 0.1
+    iterations: 60
 
 smoke: {iterations: 2, inner_folds: 2}

@@ -35,6 +35,7 @@ class ModelSection(Section):
     model_config = ConfigDict(extra="allow")
 
     learner: str | None = None
+    task: str | None = None
     grid: Any = None
 
 

@@ -87,8 +87,8 @@ class _Resolver:
             with self.document.at("datasets", dataset, "models", model):
                 if model not in cards:
                     raise ValueError(unknown("model", model, cards))
-                if special.learner:
-                    raise ValueError("a model is the same `learner` on every data set.")
+                if special.learner or special.task:
+                    raise ValueError("a model is the same `learner` and `task` on every data set.")
         for variant in self._variants(dataset, section):
             for model, card in cards.items():
                 grid = self._grid(card, model, dataset)
@@ -204,10 +204,14 @@ class _Resolver:
 
     def _card(self, model: str, task: str) -> ModelCard | None:
         """None for a model that only the study's other tasks have."""
-        learner = self.file.models[model].learner or model
-        tasks = map(self._task, self.file.datasets)
+        learner, only = self.file.models[model].learner or model, self.file.models[model].task
+        tasks = dict.fromkeys(map(self._task, self.file.datasets))
         cards = dict.fromkeys(name for other in tasks for name in shipped_models(other))
         with self.document.at("models", model):
+            if only not in (None, *tasks):
+                raise ValueError(unknown("task", only, tasks))
+            if only not in (None, task):
+                return None
             if ":" in learner:
                 fingerprint(learner)
                 return ModelCard(learner=learner)

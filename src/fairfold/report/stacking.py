@@ -38,14 +38,14 @@ def accuracy_page(rows: Sequence[Json]) -> str:
     if any(row["published"] for row in rows):
         notes += " Published figures are in brackets."
     if any(row["substitute_for"] for row in rows):
-        notes += " † A substitute: the published figure is for the other corpus."
+        notes += " † A substitute for the published corpus."
     if any(row["oracle"] for row in rows):
         notes += " An oracle reads test labels, and is no competitor."
     return "\n".join([*parts, notes]) + "\n"
 
 
 def speed_ups(races: Iterable[Json], published: Json) -> Iterator[Json]:
-    """Of each stack over each sampler that knows the same labels, started from local predictions."""
+    """Of each stack over each sampler that knows the same labels, from its local start."""
     for race in races:
         runs = list(_over_folds(race))
         samplers = [run for run in runs if run["start"] == "local" and run["iterations"] in SWEEPS]

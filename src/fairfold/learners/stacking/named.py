@@ -1,0 +1,43 @@
+"""The base classifier that a study names."""
+
+from typing import Any
+
+from sklearn import linear_model
+from sklearn.base import is_classifier
+from sklearn.utils import all_estimators
+
+from fairfold.errors import FairfoldError, unknown
+from fairfold.learners.stacking import calls
+from fairfold.learners.stacking.estimators import Estimator
+from fairfold.protocol.registry import resolve
+
+
+def named_base(call: str, c: float) -> Estimator:
+    """The grid's `C` goes to a scikit-learn class that has one, unless the call sets it."""
+    name, arguments = calls.parse(call)
+    try:
+        estimator = _constructor(name)(**arguments)
+    except TypeError as error:
+        raise FairfoldError(f"the base {call}: {error}.") from None
+    if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
+        raise FairfoldError(f"the base {call} is not a scikit-learn classifier.")
+    own = estimator.get_params()
+    defaults: dict[str, Any] = {
+        key: 0 for key, value in own.items() if key.endswith("random_state") and value is None
+    }
+    defaults |= {"C": c} if "C" in own and ":" not in name else {}
+    defaults |= {"max_iter": 1000} if name == "LogisticRegression" else {}
+    return Estimator(
+        estimator.set_params(**{k: v for k, v in defaults.items() if k not in arguments})
+    )
+
+
+def _constructor(name: str) -> Any:
+    if ":" in name:
+        return resolve(name)
+    if name in linear_model.__all__:  # It spares importing the rest of scikit-learn.
+        return getattr(linear_model, name)
+    known = dict(all_estimators("classifier"))
+    if name not in known:
+        raise FairfoldError(unknown("base classifier", name, known))
+    return known[name]
