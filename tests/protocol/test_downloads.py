@@ -1,7 +1,9 @@
 """Downloads, from a server on the loopback address that has the public sites' layout."""
 
 import json
+import tarfile
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,6 +18,7 @@ from fairfold.protocol.catalogue import catalogue
 from fairfold.protocol.ingest import Reader
 from fairfold.protocol.partition import partition
 from fairfold.protocol.registry import TASKS
+from fairfold.protocol.sources import Source
 from fairfold.store.entries import Store
 from samples import rings_and_trees, tu_files, write_zip
 
@@ -122,3 +125,32 @@ def test_a_lasting_fault_names_the_url_and_the_mirror_and_stores_nothing(
         assert part in str(caught.value)
     assert len(site.requests) == 3
     assert not [path for path in STORE.root.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, known in catalogue().datasets.items() if known.task != "graphs"]
+)
+def test_networks_and_corpora_come_from_the_public_layout(site, mirror, name):
+    known, source = catalogue().datasets[name], site.catalogue.source(name)
+    url, packed = urlsplit(source.location).path, mirror / known.mirror
+    with tarfile.open(packed) as archive:
+        files = {Path(f.name).name: archive.extractfile(f).read() for f in archive if f.isfile()}
+    if known.parts:
+        site.answers = {f"{url}/{part}": [files[Path(part).name]] for part in known.parts}
+    elif url.endswith(".zip"):
+        with zipfile.ZipFile("upstream.zip", "w") as archive:
+            for file, content in files.items():
+                archive.writestr(f"folder/{file}", content)
+        site.answers = {url: [Path("upstream.zip").read_bytes()]}
+    else:
+        site.answers = {url: [files.get(Path(url).name) or packed.read_bytes()]}
+    options = known.options | ({"sample": 20} if known.task == "names" else {})
+    reader = Reader(STORE, TASKS[known.task], options, known.counts)
+    fetched, mirrored = (reader.read(origin) for origin in (source, Source.local(packed)))
+    assert site.requests == list(site.answers)
+    assert fetched[0].pointer["digest"] == mirrored[0].pointer["digest"]
+
+
+def test_a_missing_part_is_named(site):
+    with pytest.raises(FairfoldError, match=r"all\.localmodel: the site answered 404.*slif\.tar"):
+        Reader(STORE, TASKS["nodes"], {}, {}).read(site.catalogue.source("SLIF"))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean, pstdev
+from statistics import fmean, mean, pstdev
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -122,7 +122,7 @@ def _over_folds(race: Json) -> Iterator[Json]:
         accuracies = [run["accuracy"] for run in runs]
         yield {
             **{key: runs[0][key] for key in ("model", "known_labels", "start")},
-            "iterations": round(fmean(run["iterations"] for run in runs), 2),
+            "iterations": round(mean(run["iterations"] for run in runs), 2),
             "accuracy": round(fmean(accuracies), 4),
             "std": round(pstdev(accuracies), 4),
             "ms": round(1000 * fmean(run["seconds"] for run in runs), 4),
