@@ -57,6 +57,7 @@ def read(files, **options):
         {"a.txt": "Ann Lee met Bo.\r\nRome slept.", "a.ann": BRAT.format(17, 21)},
         {"a.txt": "Ann Lee met Bo.\r\nRome slept.", "a.ann": BRAT.format(16, 20)},
         {"a": PUBTATOR},
+        {"a": PUBTATOR.replace("\n", "  \n")},
         {"a": "\ufeff" + PUBTATOR.replace("\n", "\r\n")},
         {"a": XML.format(7, 14, 4)},
         {"a": XML.format(6, 13, 3)},

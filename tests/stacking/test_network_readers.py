@@ -65,6 +65,14 @@ def test_tables_as_people_save_them(change):
     check_is_the_example(*tables(change(NODES), change(EDGES)))
 
 
+def test_most_nodes_may_lack_the_last_cell_and_row_numbers_are_no_feature():
+    nodes = ",id,colour,label\n0,7,Red,x\n1,d,red,\n2,e,red,\n3,f,red,\n4,g,red,\n5,007,red,y\n"
+    reading, network = tables(nodes)
+    assert (reading.labels.offsets.tolist(), network.width) == ([0, 1, 1, 1, 1, 1, 2], 2)
+    assert reading.repairs["cells of columns without a heading not used"] == 6
+    assert reading.repairs["near-identical values of 'colour' kept apart"] == 1
+
+
 def test_workbooks_and_tar_archives():
     for name, text in {"nodes": NODES, "edges": EDGES}.items():
         book = openpyxl.Workbook()
@@ -117,7 +125,7 @@ def test_options_name_the_files_and_columns():
         ),
         (NODES + "e,x,1,red,2\n", EDGES, "nodes.csv, line 6: expected 4 cells"),
         (NODES.replace("label", "kind"), EDGES, "'kind', .*Choose one as the `label`"),
-        (NODES.partition("\n")[2], EDGES, "nodes.csv, line 1: expected a header"),
+        (NODES.partition("\n")[2], EDGES, "nodes.csv: expected a header"),
         ("id,label,group\n7,x,a\nd,y,\n", EDGES, "line 3: the node has no group"),
         (NODES, EDGES + "d,\n", "edges.csv, line 8: a link needs a source and a target"),
         (NODES, "from,to\n1,2\n", "edges.csv, line 2: '1' is no node's id"),

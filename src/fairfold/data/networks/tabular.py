@@ -1,6 +1,7 @@
 """A user's two tables: a row for each node, and a row for each link."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -58,18 +59,19 @@ def _table(found: Sequence[Member], role: str, options: Json, ids: set[str] | No
 
 
 def _node_table(member: Member, options: Json) -> Table:
-    """Its data may be all words, so the header is the first row about as wide as the rest."""
-    raw = read_table(member, lambda _: False)
-    least = min(max(2, np.median([row.filled for row in raw.rows]) * 0.75), raw.width)
-    start = next((n for n, row in enumerate(raw.rows) if row.filled >= least), 0)
-    header = raw.rows[start].cells
-    table = Table(raw.source, header, [r for r in raw.rows[start + 1 :] if r.cells != header])
-    if not table.rows:
-        raise FairfoldError(f"{member} has no rows of data.")
-    named = {*_HEADINGS["id"], "label", "class", *(folded(str(v)) for v in options.values())}
-    words = [folded(cell) for cell in header if as_number(cell) is None]
-    if len(words) < len(header) and named.isdisjoint(words):
-        raise FairfoldError(f"{raw.place(start)}: expected a header, such as `id,label,age`.")
+    """Its data may be all words. The header is the first row to name a column, else the first."""
+    names = {*_HEADINGS["id"], "label", "class"}
+    names |= {folded(value) for value in options.values() if isinstance(value, str)}
+    named = False
+
+    def is_heading(cells: Sequence[str]) -> bool:
+        nonlocal named
+        past, named = named, named or not names.isdisjoint(map(folded, cells))
+        return not past
+
+    table = read_table(member, is_heading)
+    if not table.header or not (named or all(as_number(cell) is None for cell in table.header)):
+        raise FairfoldError(f"{member}: expected a header on top, such as `id,label,age`.")
     return table
 
 
@@ -84,6 +86,14 @@ def _column(table: Table, role: str, options: Json) -> int | None:
     return next((table.find(name) for name in _HEADINGS[role] if name in headings), None)
 
 
+def _categories(draft: Draft, table: Table, column: int) -> list[str]:
+    """Two encodings of one text are one value. Two cases may be meant, as in a genotype."""
+    cells = [unicodedata.normalize("NFKC", cell) for cell in table.column(column)]
+    alike = len(set(cells)) - len({cell.casefold().rstrip(".") for cell in set(cells)})
+    draft.repairs[f"near-identical values of '{table.name(column)}' kept apart"] = alike
+    return cells
+
+
 def _add_nodes(draft: Draft, table: Table, options: Json) -> None:
     ids, group = _column(table, "id", options) or 0, _column(table, "group", options)
     label = label_column(table, options.get("label"), "threshold" in options, besides=ids)
@@ -91,7 +101,7 @@ def _add_nodes(draft: Draft, table: Table, options: Json) -> None:
     for row, name, cell in zip(table.rows, table.column(ids), labels, strict=True):
         draft.add_node(name, "" if cell == "?" else cell, Place(table.source, row.line))
     if group is not None and group != label:
-        draft.groups = table.column(group)
+        draft.groups = _categories(draft, table, group)
         if "" in draft.groups:
             raise FairfoldError(f"{table.place(draft.groups.index(''))}: the node has no group.")
     taken = {ids, label, group, *map(table.find, options.get("ignore", ()))}
@@ -125,6 +135,7 @@ def _add_feature(draft: Draft, table: Table, column: int) -> None:
         draft.cells.append(Cells(rows, np.full(len(rows), draft.width), values[rows]))
         draft.width += 1
     elif max(counts.values(), default=0) > 1:
+        cells = _categories(draft, table, column)
         code = {cell: draft.width + n for n, cell in enumerate(sorted(set(cells)))}
         draft.cells.append(Cells(range(len(cells)), [code[c] for c in cells], np.ones(len(cells))))
         draft.width += len(code)
@@ -134,15 +145,16 @@ def _add_feature(draft: Draft, table: Table, column: int) -> None:
 
 def _add_links(draft: Draft, table: Table, options: Json) -> None:
     source, target, kind = (_column(table, role, options) for role in ("source", "target", "type"))
-    spare = (column for column in range(table.width) if column not in (source, target, kind))
+    unnamed = (column for column in range(table.width) if column not in (source, target, kind))
+    spare = (column for column in unnamed if any(table.column(column)))
     source = next(spare, None) if source is None else source
     target = next(spare, None) if target is None else target
     if source is None or target is None:
         raise FairfoldError(f"{table.source}: expected a `source` and a `target` column.")
     for column in spare:
-        if filled := sum(map(bool, table.column(column))):
-            draft.repairs[f"cells of the link column '{table.name(column)}' not used"] = filled
-    kinds = [""] * len(table.rows) if kind is None else table.column(kind)
+        filled = sum(map(bool, table.column(column)))
+        draft.repairs[f"cells of the link column '{table.name(column)}' not used"] = filled
+    kinds = [""] * len(table.rows) if kind is None else _categories(draft, table, kind)
     for row, *ends, name in zip(
         table.rows, table.column(source), table.column(target), kinds, strict=True
     ):

@@ -13,14 +13,20 @@ _PASSAGE = re.compile(r"([^|\s]+)\|([ta])\|(.*)")
 
 def read_pubtator(found: Sequence[Member], _: Counter[str]) -> Iterator[Document]:
     for member in found:
-        yield from _documents(member)
+        try:
+            yield from _documents(member, padding="")
+        except FairfoldError as first:  # Spaces may have been added since the offsets were counted.
+            try:
+                yield from _documents(member, padding=" \t")
+            except FairfoldError:
+                raise first from None
 
 
 def is_pubtator(start: str) -> bool:
     return bool(_PASSAGE.match(start.lstrip()))
 
 
-def _documents(member: Member) -> list[Document]:
+def _documents(member: Member, padding: str) -> list[Document]:
     names: list[str] = []
     texts: list[str] = []
     mentions: list[list[Mention]] = []
@@ -30,7 +36,7 @@ def _documents(member: Member) -> list[Document]:
             passage = _PASSAGE.match(line.lstrip())
             if passage and passage[2] == "t":
                 names.append(passage[1])
-                texts.append(passage[3])
+                texts.append(passage[3].rstrip(padding))
                 mentions.append([])
             elif not line.strip(" \t\n\x1a"):
                 continue
