@@ -77,9 +77,9 @@ class StackedClassifier(BaseEstimator):  # type: ignore[misc]
         instances = _instances(features, links)
         labels = _column(labels, "labels", len(instances)).tolist()
         rows = np.flatnonzero([not _is_unlabelled(label) for label in labels])
-        if len(rows) < 2:
-            raise ValueError("at least two instances must have a label.")
         classes, codes = np.unique([labels[row] for row in rows], return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError("the labels must have two classes or more. -1 means unlabelled.")
         groups = None if groups is None else _column(groups, "groups", len(instances))[rows]
 
         base = Estimator(LogisticRegression(max_iter=1000) if self.base is None else self.base)

@@ -99,6 +99,15 @@ def test_a_class_missing_from_an_inner_fold_is_counted():
     assert counts == {0: 0, 1: 1}
 
 
+def test_a_split_file_may_list_unlabelled_nodes():
+    datasets = network([None, None, *CODES[2:]])
+    datasets["web"]["splits"] = "splits.json"
+    inner = {"train": [0, *range(20, 150)], "validation": [1, 2, 3]}
+    Path("splits.json").write_text(json.dumps([{"test": [4, 5], "model_selection": [inner]}] * 3))
+    fold, training = train(datasets, "stacked")
+    assert (len(fold.train.units), len(training.probabilities("validation"))) == (130, 2)
+
+
 def test_the_ceiling_takes_any_base():
     fold, training = train(network(), "ceiling", base="GaussianNB")
     right = training.probabilities("validation").argmax(axis=1) == fold.validation.labels.codes

@@ -153,7 +153,8 @@ def test_scales_are_fitted_on_the_training_nodes():
         ({"inner_folds": 1}, {}, "`inner_folds` must be"),
         ({}, {"links": LINKS[:10]}, r"shape \(10, 300\), not \(300, 300\)"),
         ({}, {"labels": CODES[:10]}, "one entry for each of the 300"),
-        ({}, {"labels": np.full(300, np.nan)}, "at least two instances"),
+        ({}, {"labels": np.full(300, np.nan)}, "two classes or more"),
+        ({}, {"labels": 2 * (CODES % 2) - 1}, "-1 means unlabelled"),
     ],
 )
 def test_bad_arguments_are_explained(settings, arguments, message):

@@ -46,9 +46,9 @@ def partition(store: Store, labels: Json, origin: Source | Generated) -> list[Sp
     try:
         folds = stored({"file": digest_file(path)}, lambda: splits.read(path))
         splits.check_range(folds, len(truth))
+        return splits.labelled_only(folds, truth)
     except FairfoldError as error:
         raise FairfoldError(f"{origin.location}: {error}") from None
-    return folds
 
 
 def thin(

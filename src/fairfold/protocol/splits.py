@@ -154,6 +154,18 @@ def check_range(splits: Sequence[Split], units: int) -> None:
             )
 
 
+def labelled_only(splits: Sequence[Split], labels: Labels) -> list[Split]:
+    """A split file may list units without a label, which can be neither learnt from nor scored."""
+    labelled, kept = np.diff(labels.offsets) > 0, []
+    for index, split in enumerate(splits):
+        parts = {name: units[labelled[units]] for name, units in vars(split).items()}
+        for name, units in parts.items():
+            if not len(units):
+                raise FairfoldError(f"fold {index}: no item of `{name}` has a label.")
+        kept.append(Split(**parts))
+    return kept
+
+
 def warnings(splits: Sequence[Split], labels: Labels) -> list[str]:
     """What a reader of the scores should know about these splits."""
     notes = [

@@ -4,6 +4,7 @@ from typing import Any
 
 from fairfold.bundle import Bundle
 from fairfold.data.network import Network
+from fairfold.errors import FairfoldError
 from fairfold.learners.stacking.ceiling import Ceiling, Oracle
 from fairfold.learners.stacking.crf import Crf
 from fairfold.learners.stacking.learner import Levels, Model, Problem, Stacked, features_of
@@ -16,6 +17,8 @@ def _problem(network: Network, fold: Fold, point: Point) -> Problem:
 
 
 def _take_step(inputs: Inputs[Network], fold: Fold, base: Point, **settings: Any) -> Bundle:
+    if "folds" in settings and len(fold.train.units) < 2:
+        raise FairfoldError("stacking needs at least two documents to train on.")
     return _problem(inputs.data, fold, base).take_step([*inputs.steps.values()], **settings)
 
 

@@ -66,7 +66,9 @@ def _runners(network: Network, fold: Fold, point: Point, seed: int) -> Iterator[
 def _cpu_seconds(runs: Sequence[Callable[[], object]]) -> list[float]:
     """The median of each over several rounds, in which they take turns."""
     taken: list[list[float]] = [[] for _ in runs]
-    while len(taken[0]) < _ROUNDS and sum(map(sum, taken)) < _ENOUGH_SECONDS:
+    for _ in range(_ROUNDS):
+        if sum(map(sum, taken)) > _ENOUGH_SECONDS:
+            break
         for run, times in zip(runs, taken, strict=True):
             started = time.process_time()
             run()
