@@ -40,14 +40,18 @@ class Relations:
         return self._views[link, direction]
 
     def aggregate(self, terms: Sequence[Term], beliefs: Array) -> Array:
-        """A column for each term and class, from every instance's class probabilities."""
+        """A column for each term and class, from every instance's class probabilities.
+
+        An instance without neighbours gets zeros.
+        """
         instances, classes = beliefs.shape
-        values = {"probabilities": beliefs}
-        if any(term.values == "labels" for term in terms):
-            values["labels"] = one_hot(beliefs.argmax(axis=1), classes)
+        codes = beliefs.argmax(axis=1).astype(np.min_scalar_type(classes))
         columns = np.empty((instances, len(terms), classes))
         for index, term in enumerate(terms):
-            columns[:, index] = _aggregate(term, self.neighbours(term), values[term.values])
+            if term.values == "labels":
+                columns[:, index] = _of_labels(term, self.neighbours(term), codes, classes)
+            else:
+                columns[:, index] = _of_probabilities(term, self.neighbours(term), beliefs)
         return columns.reshape(instances, len(terms) * classes)
 
     def _bind(self, term: Term) -> Iterator[Term]:
@@ -66,29 +70,37 @@ class Relations:
 
 
 def one_hot(codes: Array, classes: int) -> Array:
-    """In single precision, which counts exactly and halves the traffic of a sparse product."""
-    return np.eye(classes, dtype=np.float32).take(codes, axis=0)
+    return np.eye(classes).take(codes, axis=0)
 
 
-def _aggregate(term: Term, neighbours: Matrix, values: Array) -> Array:
-    """An instance without neighbours gets zeros."""
+def _of_labels(term: Term, neighbours: Matrix, codes: Array, classes: int) -> Array:
+    """The product with one-hot labels just moves each link to the column of its target's class.
+    That reads one byte for each link, so a million labels stay in the processor's cache."""
+    cells = neighbours.data, codes.take(neighbours.indices), neighbours.indptr
+    result: Array = sparse.csr_array(cells, (len(codes), classes)).toarray()
+    match term.aggregator:
+        case "AVERAGE":
+            result = result / _at_least_one(neighbours)
+        case "EXISTS" | "MAX":
+            result = result > 0
+        case "MIN":
+            result = result == _at_least_one(neighbours)
+    return result
+
+
+def _of_probabilities(term: Term, neighbours: Matrix, values: Array) -> Array:
     result: Array
-    match term.aggregator, term.values:
-        case "COUNT", _:
+    match term.aggregator:
+        case "COUNT":
             result = neighbours @ values
-        case "AVERAGE", _:
+        case "AVERAGE":
             result = neighbours @ values / _at_least_one(neighbours)
-        case "EXISTS" | "MAX", "labels":
-            result = neighbours @ values > 0
-        case "MIN", "labels":
-            result = neighbours @ values == _at_least_one(neighbours)
-        case "EXISTS", _:  # The chance that any neighbour has the class, were they independent.
+        case "EXISTS":  # The chance that any neighbour has the class, were they independent.
             with np.errstate(divide="ignore"):
                 result = -np.expm1(neighbours @ np.log1p(-values.clip(max=1)))
         case _:
-            result = _extreme(
-                np.minimum if term.aggregator == "MIN" else np.maximum, neighbours, values
-            )
+            choose = np.minimum if term.aggregator == "MIN" else np.maximum
+            result = _extreme(choose, neighbours, values)
     return result
 
 
