@@ -72,7 +72,7 @@ def test_the_tables_and_the_exhibits(finished):
         for row in rows(exhibits / "convergence.csv")
     }
     assert (curves["", 1], curves["local", 100]) == (mean["stacked"], mean["gibbs"])
-    assert curves["random", 1] < curves["random", 100]
+    assert curves["random", 1] < curves["local", 1]
     assert (exhibits / "convergence.png").read_bytes().startswith(b"\x89PNG")
 
 

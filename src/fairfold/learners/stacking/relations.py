@@ -76,8 +76,10 @@ def one_hot(codes: Array, classes: int) -> Array:
 def _of_labels(term: Term, neighbours: Matrix, codes: Array, classes: int) -> Array:
     """The product with one-hot labels just moves each link to the column of its target's class.
     That reads one byte for each link, so a million labels stay in the processor's cache."""
-    cells = neighbours.data, codes.take(neighbours.indices), neighbours.indptr
-    result: Array = sparse.csr_array(cells, (len(codes), classes)).toarray()
+    size = len(codes) * classes
+    cells = np.arange(0, size, classes).repeat(np.diff(neighbours.indptr))
+    cells += codes.take(neighbours.indices)
+    result: Array = np.bincount(cells, minlength=size).reshape(-1, classes)
     match term.aggregator:
         case "AVERAGE":
             result = result / _at_least_one(neighbours)
@@ -124,4 +126,4 @@ def _simple(matrix: Matrix) -> Matrix:
     links = sparse.coo_array(matrix)
     kept = (links.data != 0) & (links.row != links.col)
     ends = links.row[kept], links.col[kept]
-    return sparse.csr_array((np.ones(len(ends[0]), bool), ends), links.shape).astype(np.float32)
+    return sparse.csr_array((np.ones(len(ends[0]), bool), ends), links.shape).astype(np.float64)
