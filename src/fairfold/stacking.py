@@ -6,9 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairfold.bundle import Array
 from fairfold.learners.stacking import templates
@@ -35,6 +38,8 @@ class StackedClassifier(BaseEstimator):  # type: ignore[misc]
     known_labels : bool
         Whether they show their neighbours their labels instead. It suits a network that is
         labelled in part, and does not suit predictions for another network.
+    unlabelled : label or None
+        It marks an unlabelled instance, as None and NaN do. If -1 is a class, give None.
     random_state : int
         Decides the inner folds.
 
@@ -53,6 +58,7 @@ class StackedClassifier(BaseEstimator):  # type: ignore[misc]
         depth: int = 1,
         inner_folds: int = 5,
         known_labels: bool = False,
+        unlabelled: Any = -1,
         random_state: int = 0,
     ) -> None:
         self.base = base
@@ -60,10 +66,11 @@ class StackedClassifier(BaseEstimator):  # type: ignore[misc]
         self.depth = depth
         self.inner_folds = inner_folds
         self.known_labels = known_labels
+        self.unlabelled = unlabelled
         self.random_state = random_state
 
     def fit(self, features: Any, labels: Any, links: Any, *, groups: Any = None) -> Self:
-        """`labels` has -1, None or NaN for each unlabelled instance.
+        """`labels` has an entry for every instance, labelled or not.
 
         `links` is an adjacency matrix, or a mapping from link types to such. Any entry `[i, j]`
         that is not zero is one link from i to j, and the diagonal is ignored. Inner folds keep
@@ -74,21 +81,27 @@ class StackedClassifier(BaseEstimator):  # type: ignore[misc]
                 raise ValueError(
                     f"`{name}` must be a whole number of {least} or more, not {value!r}."
                 )
-        instances = _instances(features, links)
+        base = LogisticRegression(max_iter=1000) if self.base is None else self.base
+        if not hasattr(base, "__sklearn_tags__") or not is_classifier(base):
+            raise ValueError(f"`base` must be a scikit-learn classifier, not {base!r}.")
+        instances = self._instances(features, links, reset=True)
         labels = _column(labels, "labels", len(instances)).tolist()
-        rows = np.flatnonzero([not _is_unlabelled(label) for label in labels])
+        rows = np.flatnonzero([not self._is_unlabelled(label) for label in labels])
         classes, codes = np.unique([labels[row] for row in rows], return_inverse=True)
         if len(classes) < 2:
-            raise ValueError("the labels must have two classes or more. -1 means unlabelled.")
+            raise ValueError(
+                f"the labels must have two classes or more. {self.unlabelled} means unlabelled."
+            )
+        check_classification_targets(classes[codes])
         groups = None if groups is None else _column(groups, "groups", len(instances))[rows]
 
-        base = Estimator(LogisticRegression(max_iter=1000) if self.base is None else self.base)
+        base = Estimator.of(base, classes.tolist())
         parts = (
             None if self.known_labels else deal(codes, groups, self.inner_folds, self.random_state)
         )
         known, template = Known(rows, codes, len(classes)), templates.parse(self.template)
         self._stack = Stack.fit(base, instances, known, template, self.depth, parts)
-        self.classes_, self.n_features_in_ = classes, instances.features.shape[1]
+        self.classes_ = classes
         self.label_distributions_ = self._stack.infer(instances, as_fitted=True)
         self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
         return self
@@ -96,27 +109,32 @@ class StackedClassifier(BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, features: Any, links: Any) -> Array:
         """For a network with no labels and the same types of link: a column for each class."""
         check_is_fitted(self)
-        instances = _instances(features, links)
-        if (width := instances.features.shape[1]) != self.n_features_in_:
-            raise ValueError(f"expected {self.n_features_in_} features, as in `fit`, not {width}.")
-        return self._stack.infer(instances, as_fitted=False)
+        return self._stack.infer(self._instances(features, links, reset=False), as_fitted=False)
 
     def predict(self, features: Any, links: Any) -> Array:
         codes = self.predict_proba(features, links).argmax(axis=1)
         classes: Array = self.classes_[codes]
         return classes
 
+    def _instances(self, features: Any, links: Any, *, reset: bool) -> Instances:
+        takes_nan = self.base is not None and get_tags(self.base).input_tags.allow_nan
+        finite = "allow-nan" if takes_nan or isinstance(self.base, Pipeline) else True
+        checks = {"accept_sparse": "csr", "ensure_min_features": 0, "ensure_all_finite": finite}
+        features = validate_data(self, features, reset=reset, **checks)
+        typed = links if isinstance(links, Mapping) else {"link": links}
+        matrices = {name: sparse.coo_array(matrix) for name, matrix in typed.items()}
+        for name, matrix in matrices.items():
+            if matrix.shape != (expected := (features.shape[0],) * 2):
+                raise ValueError(
+                    f"the matrix of '{name}' has the shape {matrix.shape}, not {expected}."
+                )
+        return Instances(features, Relations(matrices))
 
-def _instances(features: Any, links: Any) -> Instances:
-    features = check_array(features, accept_sparse="csr", ensure_min_features=0)
-    typed = links if isinstance(links, Mapping) else {"link": links}
-    matrices = {name: sparse.coo_array(matrix) for name, matrix in typed.items()}
-    for name, matrix in matrices.items():
-        if matrix.shape != (expected := (features.shape[0],) * 2):
-            raise ValueError(
-                f"the matrix of '{name}' has the shape {matrix.shape}, not {expected}."
-            )
-    return Instances(features, Relations(matrices))
+    def _is_unlabelled(self, label: Any) -> bool:
+        """An array of text holds the mark as text, and pandas has an NA of its own."""
+        if label is None or str(label) in ("nan", "<NA>"):
+            return True
+        return self.unlabelled is not None and label in (self.unlabelled, str(self.unlabelled))
 
 
 def _column(values: Any, name: str, size: int) -> Array:
@@ -124,7 +142,3 @@ def _column(values: Any, name: str, size: int) -> Array:
     if column.shape != (size,):
         raise ValueError(f"`{name}` must have one entry for each of the {size} instances.")
     return column
-
-
-def _is_unlabelled(label: Any) -> bool:
-    return label is None or label != label or label == -1

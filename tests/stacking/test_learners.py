@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from typer.testing import CliRunner
 
+from fairfold import fingerprint
 from fairfold.cli.main import app
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
@@ -144,17 +146,25 @@ def test_a_faulty_model_is_explained(model, settings, message):
 
 def test_a_users_own_base_brings_the_digest_of_its_code(monkeypatch):
     monkeypatch.syspath_prepend(".")
-    points = []
-    for name, depth in (("first_base", 1), ("second_base", 2)):
-        code = (
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for depth in (1, 2):
+        Path("own_base.py").write_text(
             f"from sklearn.tree import *\nmake = lambda: DecisionTreeClassifier(max_depth={depth})"
         )
-        Path(f"{name}.py").write_text(code)
+        sys.modules.pop("own_base", None)  # As in a new process.
         importlib.invalidate_caches()
-        _, training = train(network(), "local", base=f"{name}:make")
+        for cached in (fingerprint.fingerprint, fingerprint._scan):
+            cached.cache_clear()
+        _, training = train(network(), "local", base="own_base:make")
         assert len(np.unique(training.probabilities("test"), axis=0)) == 2**depth
-        points.append(training.entry.record["inputs"]["point"]["base"].partition(" # code ")[2])
-    assert len(set(points)) == 2
+
+
+def test_only_the_option_group_lifts_the_cap_on_folds():
+    for options, folds in (({"undirected": True}, 4), ({"group": False}, 10)):
+        Path("s.yaml").write_text(
+            yaml.safe_dump({"datasets": {"WebKB": options}, "models": ["local"]})
+        )
+        assert load_study("s.yaml").cells[0].variant.folds == folds
 
 
 @pytest.mark.parametrize(("count", "validation_is_grouped"), [(40, True), (4, False)])

@@ -197,3 +197,12 @@ def test_scores_count_whole_mentions(documents):
     p, r = (100 * len(wanted & found) / len(side) if side else 0 for side in (found, wanted))
     scores = [metric(truth, np.eye(5)[guessed]) for metric in (precision, recall, f1)]
     assert scores == pytest.approx([p, r, 2 * p * r / (p + r) if p else 0])
+
+
+def test_token_numbers_and_comments_are_not_words():
+    lines = "# text = plan B\n1 Ann B-PER\n2 ran O\n\n1 Bo B-PER\n2 sat O\n"
+    reading, _, tags = read({"a": "-DOCSTART- O\n" + lines, "notes": "No tags here."})
+    _, plain, _ = read({"a": "-DOCSTART- O\nAnn B-PER\nran O\n\nBo B-PER\nsat O\n"})
+    assert reading.structure.meta == plain.to_bundle().meta
+    assert tags == ["B-PER", "O"] * 2
+    assert reading.repairs == {"files of another format skipped (notes)": 1}

@@ -180,3 +180,22 @@ def test_real_networks_have_their_published_counts(
     faults = "self-links dropped", "links to absent nodes dropped", "repeated links merged"
     lost = [reading.repairs.get(fault, 0) for fault in faults]
     assert (lost[:2], reading.facts["links"] + sum(lost)) == ([self_links, dangling], listed)
+
+
+def test_row_numbers_are_not_taken_for_nodes():
+    nodes = "id,label\n0,x\n1,y\n2,x\n"
+    for edges in (
+        ",a,b\n0,2,1\n1,0,2\n",
+        "edge,a,b\ne0,2,1\ne1,0,2\n",
+        "a,b,weight\n2,1,1\n0,2,1\n",
+    ):
+        assert sorted(tables(nodes, edges)[1].links.tolist()) == [[0, 0, 2], [0, 2, 1]]
+    with pytest.raises(FairfoldError, match="'edge', 'a', 'b' could all hold nodes"):
+        tables(nodes, "edge,a,b\n0,2,1\n1,0,2\n")
+    with pytest.raises(FairfoldError, match="row numbers in column 1, or 'paper'"):
+        tables(",paper,label\n0,1,x\n1,2,y\n2,3,x\n", "source,target\n1,2\n")
+
+
+def test_a_label_that_may_mean_none_is_pointed_out():
+    repairs = tables("id,label\na,x\nb,y\nc,NA\n", "source,target\na,b\n")[0].repairs
+    assert [count for note, count in repairs.items() if "'NA'" in note] == [1]

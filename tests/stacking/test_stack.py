@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -161,3 +161,31 @@ def test_bad_arguments_are_explained(settings, arguments, message):
     given = {"features": FEATURES, "labels": LABELS, "links": LINKS} | arguments
     with pytest.raises(ValueError, match=message):
         StackedClassifier(**settings).fit(**given)
+
+
+@pytest.mark.parametrize("names", [[1, 2, 3], ["b", "c", "a"]])
+def test_class_weights_are_for_the_users_own_labels(names):
+    labels, base = np.array(names)[CODES % 3], LogisticRegression(class_weight={names[0]: 30})
+    model = StackedClassifier(base, depth=0).fit(FEATURES, labels, LINKS)
+    expected = clone(base).fit(FEATURES, labels).predict_proba(FEATURES)
+    assert model.label_distributions_ == pytest.approx(expected, abs=1e-6)
+
+
+def test_what_marks_an_unlabelled_instance():
+    def classes(labels, **settings):
+        return StackedClassifier(**settings).fit(FEATURES, labels, LINKS).classes_.tolist()
+
+    assert classes(np.array(["a", "b", -1] * 100)) == ["a", "b"]
+    assert classes([-1, 0, 1] * 100) == [0, 1]
+    assert classes([-1, 0, 1, None] * 75, unlabelled=None) == [-1, 0, 1]
+    for settings, labels in (({}, FEATURES[:, 0]), ({"base": LinearRegression()}, LABELS)):
+        with pytest.raises(ValueError, match=r"continuous|classifier"):
+            classes(labels, **settings)
+
+
+def test_only_training_nodes_decide_the_scale():
+    column, training = np.array([[1.0], [1], [0], [1], [1]]), np.arange(4)
+    for value in (2, np.nan):
+        column[4] = value
+        result = scaled(sparse.csr_array(column), training).toarray().ravel()
+        assert result.tolist() == [1, 1, 0, 1, np.nan_to_num(value)]

@@ -69,6 +69,8 @@ def tabulate(rows: Sequence[Json]) -> str:
         lines.append(
             [row["dataset"], row["features"], row["model"], f"{row['trainings']:,}", *cost]
         )
+    if not known:
+        return f"{aligned(lines[:-1])}\n\nOnly the cost of neural models can be estimated."
     return (
         f"{aligned(lines)}\n\nThe range is from the earliest stop that patience allows to the cap "
         "on epochs.\nStart-up, a few seconds for each model and fold, and preparation come on top."

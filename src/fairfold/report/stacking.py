@@ -119,6 +119,8 @@ def _draw_convergence(panel: Axes, rows: Sequence[Json]) -> None:
 
 def _over_folds(race: Json) -> Iterator[Json]:
     for runs in zip(*(fold["runs"] for fold in race["folds"]), strict=True):
+        if len({run["known_labels"] for run in runs}) > 1:
+            continue  # Its folds chose differently, so it has no like among the others.
         accuracies = [run["accuracy"] for run in runs]
         yield {
             **{key: runs[0][key] for key in ("model", "known_labels", "start")},

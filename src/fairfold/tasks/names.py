@@ -75,7 +75,7 @@ def _tally(truth: Labels, probabilities: Array) -> tuple[int, int, int]:
 
 
 def _mentions(labels: Labels, codes: Array) -> set[tuple[int, int, str]]:
-    """As conlleval has it, an `I-` that continues no mention of its type starts one."""
+    """An `I-` that continues no mention of its type starts one. Only a document's end cuts one."""
     kinds = np.array([tag[2:] for tag in labels.classes])[codes]
     starts = np.array([not tag.startswith("I-") for tag in labels.classes])[codes]
     starts[1:] |= kinds[1:] != kinds[:-1]

@@ -23,6 +23,7 @@ _HEADINGS = {
     "target": ("target", "to", "dst", "cited", "target id", "node2", "node 2", "v"),
     "type": ("type", "link type", "edge type", "relation", "kind"),
 }
+_MEASURES = ("weight", "count", "value", "score")
 _ABSENT = ("", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a")
 
 
@@ -86,6 +87,28 @@ def _column(table: Table, role: str, options: Json) -> int | None:
     return next((table.find(name) for name in _HEADINGS[role] if name in headings), None)
 
 
+def _lacks_heading(table: Table, column: int) -> bool:
+    """Under a header. Such a column often holds the row numbers of a data frame."""
+    return bool(table.header) and table.header[column : column + 1] in ([], [""], ["Unnamed: 0"])
+
+
+def _id_column(table: Table, options: Json) -> int:
+    """The one that is named so, or else the first, unless that may be only row numbers."""
+    if (named := _column(table, "id", options)) is not None:
+        return named
+    rows = len(table.rows)
+    numbers = [str(n) for n in range(rows + 1)]
+    if _lacks_heading(table, 0) and table.column(0) in (numbers[:-1], numbers[1:]):
+        for column in range(1, table.width):
+            cells = table.column(column)
+            if len(set(cells)) == rows and all((as_number(c) or 0) % 1 == 0 for c in cells):
+                raise FairfoldError(
+                    f"{table.source}: the ids could be the row numbers in column 1, or "
+                    f"'{table.name(column)}'. Choose one as the `id`."
+                )
+    return 0
+
+
 def _categories(draft: Draft, table: Table, column: int) -> list[str]:
     """Two encodings of one text are one value. Two cases may be meant, as in a genotype."""
     cells = [unicodedata.normalize("NFKC", cell) for cell in table.column(column)]
@@ -95,11 +118,15 @@ def _categories(draft: Draft, table: Table, column: int) -> list[str]:
 
 
 def _add_nodes(draft: Draft, table: Table, options: Json) -> None:
-    ids, group = _column(table, "id", options) or 0, _column(table, "group", options)
+    ids, group = _id_column(table, options), _column(table, "group", options)
     label = label_column(table, options.get("label"), "threshold" in options, besides=ids)
     labels = [""] * len(table.rows) if label is None else table.column(label)
     for row, name, cell in zip(table.rows, table.column(ids), labels, strict=True):
         draft.add_node(name, "" if cell == "?" else cell, Place(table.source, row.line))
+    for spelling in {"NA", "N/A", "-1"}.intersection(labels):
+        if spelling != "-1" or {"0", "1"}.issubset(labels):
+            note = f"labels '{spelling}' found; only an empty cell or '?' is sure to mean none"
+            draft.repairs[note] = labels.count(spelling)
     if group is not None and group != label:
         draft.groups = _categories(draft, table, group)
         if "" in draft.groups:
@@ -110,7 +137,7 @@ def _add_nodes(draft: Draft, table: Table, options: Json) -> None:
     if options.get("group") is False:
         taken.add(_column(table, "group", {}))
     for column in (column for column in range(table.width) if column not in taken):
-        if table.header[column : column + 1] in ([], [""], ["Unnamed: 0"]):  # Often row numbers.
+        if _lacks_heading(table, column):
             filled = sum(map(bool, table.column(column)))
             draft.repairs["cells of columns without a heading not used"] += filled
         else:
@@ -145,20 +172,38 @@ def _add_feature(draft: Draft, table: Table, column: int) -> None:
 
 def _add_links(draft: Draft, table: Table, options: Json) -> None:
     source, target, kind = (_column(table, role, options) for role in ("source", "target", "type"))
-    unnamed = (column for column in range(table.width) if column not in (source, target, kind))
-    spare = (column for column in unnamed if any(table.column(column)))
-    source = next(spare, None) if source is None else source
-    target = next(spare, None) if target is None else target
-    if source is None or target is None:
-        raise FairfoldError(f"{table.source}: expected a `source` and a `target` column.")
+    others = (column for column in range(table.width) if column not in (source, target, kind))
+    spare = [column for column in others if any(table.column(column))]
+    ends = _end_columns(table, spare, [source, target].count(None), draft.names())
+    spare = [column for column in spare if column not in ends]
+    source, target = (ends.pop(0) if column is None else column for column in (source, target))
+    draft.choices |= {"source_column": table.name(source), "target_column": table.name(target)}
     for column in spare:
         filled = sum(map(bool, table.column(column)))
         draft.repairs[f"cells of the link column '{table.name(column)}' not used"] = filled
     kinds = [""] * len(table.rows) if kind is None else _categories(draft, table, kind)
-    for row, *ends, name in zip(
+    for row, *pair, name in zip(
         table.rows, table.column(source), table.column(target), kinds, strict=True
     ):
         place = Place(table.source, row.line)
-        if "" in ends:
+        if "" in pair:
             raise FairfoldError(f"{place}: a link needs a source and a target.")
-        draft.add_link(ends[0], ends[1], name or UNTYPED, place)
+        draft.add_link(pair[0], pair[1], name or UNTYPED, place)
+
+
+def _end_columns(table: Table, spare: Sequence[int], wanted: int, nodes: set[str]) -> list[int]:
+    """For the ends that no heading names: the first columns, or under a header the only ones that
+    hold nodes."""
+    found = [column for column in spare if not _lacks_heading(table, column)]
+    if table.header and len(found) > wanted > 0:
+        found = [c for c in found if folded(table.name(c)) not in _MEASURES]
+        found = [c for c in found if 2 * sum(n in nodes for n in table.column(c)) > len(table.rows)]
+        if len(found) > wanted:
+            names = ", ".join(f"'{table.name(column)}'" for column in found)
+            raise FairfoldError(
+                f"{table.source}: the columns {names} could all hold nodes. "
+                "Choose the `source` and the `target`."
+            )
+    if len(found) < wanted:
+        raise FairfoldError(f"{table.source}: expected a `source` and a `target` column.")
+    return found[:wanted]

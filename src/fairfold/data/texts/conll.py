@@ -11,6 +11,7 @@ from fairfold.errors import FairfoldError
 Sentence = list[tuple[str, str]]
 
 _MARKER = re.compile(r"-DOCSTART-|###MEDLINE:|#\s*newdoc\b")
+_COMMENT = re.compile(r"#\s*\w+\s*=")
 _TAG = re.compile(r"O|[BIESLU](?:[-_].+)?")
 _MANY_FILES = 10
 
@@ -34,7 +35,7 @@ def is_conll(start: str) -> bool:
 
 
 def _documents(member: Member) -> list[list[Sentence]]:
-    documents: list[list[Sentence]] = [[[]]]
+    documents: list[list[list[list[str]]]] = [[[]]]
     with member.text() as file:
         for number, line in enumerate(file, start=1):
             cells = line.strip("\x1a").split()
@@ -42,14 +43,20 @@ def _documents(member: Member) -> list[list[Sentence]]:
                 documents[-1].append([])
             elif _MARKER.match(line.lstrip()):
                 documents.append([[]])
-            elif len(cells) > 1 and _TAG.fullmatch(cells[-1]):
-                documents[-1][-1].append((cells[0], cells[-1]))
+            elif len(cells) > 1 and _TAG.fullmatch(cells[-1]) and not _COMMENT.match(line):
+                documents[-1][-1].append(cells)
             elif not line.startswith("#"):
                 raise FairfoldError(
                     f"{member}, line {number}: expected a token and a tag such as O or B-PER, "
                     f"found {line.strip()[:60]!r}."
                 )
-    return [[sentence for sentence in document if sentence] for document in documents]
+    rows = (pair for document in documents for lines in document for pair in enumerate(lines))
+    steps = {(int(row[0]) - n if row[0].isdecimal() and row[2:] else None) for n, row in rows}
+    word = 1 if steps in ({0}, {1}) else 0  # The first column may count each sentence's tokens.
+    return [
+        [[(row[word], row[-1]) for row in lines] for lines in document if lines]
+        for document in documents
+    ]
 
 
 def _joined(sentences: Sequence[Sentence]) -> Document:

@@ -56,6 +56,7 @@ class Document:
     def tags(self, repairs: Counter[str]) -> list[str]:
         """`B-kind`, `I-kind` or `O`. Of mentions that overlap the longest is kept."""
         starts, ends = ([token[n] for line in self.sentences for token in line] for n in (0, 1))
+        sentence = [n for n, line in enumerate(self.sentences) for _ in line]
         tags = [OUTSIDE] * len(starts)
         for start, end, kind, pieces in sorted(self.mentions, key=lambda m: (m.start - m.end, m)):
             first, stop = bisect_right(ends, start), bisect_left(starts, end)
@@ -69,6 +70,8 @@ class Document:
                     starts[first] < start or end < ends[stop - 1]
                 )
                 repairs["discontinuous mentions joined"] += pieces > 1
+                crosses = sentence[first] != sentence[stop - 1]
+                repairs["mentions kept across the end of a sentence"] += crosses
         return tags
 
 

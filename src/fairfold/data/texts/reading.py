@@ -14,7 +14,7 @@ from fairfold.data.texts.conll import is_conll, read_conll
 from fairfold.data.texts.corpus import Corpus
 from fairfold.data.texts.documents import Document
 from fairfold.data.texts.pubtator import is_pubtator, read_pubtator
-from fairfold.errors import FairfoldError, unknown
+from fairfold.errors import FairfoldError, listed, unknown
 
 _NOTES = ("readme", "licen")
 _BY_CONTENT = ((is_aimed, read_aimed), (is_pubtator, read_pubtator), (is_conll, read_conll))
@@ -56,7 +56,8 @@ def _documents(found: Sequence[Member], repairs: Counter[str]) -> list[Document]
     starts = [_start(member) for member in found]
     for recognises, read in _BY_CONTENT:
         if chosen := [m for m, start in zip(found, starts, strict=True) if recognises(start)]:
-            repairs["files of another format skipped"] = len(found) - len(chosen)
+            skipped = [str(member) for member in found if member not in chosen]
+            repairs[f"files of another format skipped ({listed(skipped)})"] = len(skipped)
             return list(read(chosen, repairs))
     raise FairfoldError(
         "expected CoNLL columns (`token B-PER`), a folder of brat's .txt and .ann files, "

@@ -1,5 +1,6 @@
 """Any scikit-learn classifier as a base learner."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 
 from fairfold.bundle import Array, Bundle
+from fairfold.errors import unknown
 from fairfold.learners.stacking.base import Base, Classifier
 from fairfold.learners.stacking.relations import Matrix, one_hot
 
@@ -66,6 +68,18 @@ class Estimator(Base):
     """One without `predict_proba` is certain of its predictions."""
 
     prototype: Any
+
+    @classmethod
+    def of(cls, estimator: Any, classes: Sequence[object]) -> "Estimator":
+        """It is fitted to positions in `classes`, so its class weights are restated in those."""
+        code = {str(name): code for code, name in enumerate(classes)}
+        restated = {}
+        for parameter, weights in estimator.get_params().items():
+            if parameter.endswith("class_weight") and isinstance(weights, dict):
+                if strays := [key for key in weights if str(key) not in code]:
+                    raise ValueError(f"`class_weight` has an {unknown('class', strays[0], code)}")
+                restated[parameter] = {code[str(key)]: weight for key, weight in weights.items()}
+        return cls(clone(estimator).set_params(**restated))
 
     @property
     def storable(self) -> bool:

@@ -1,5 +1,6 @@
 """The base classifier that a study names."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sklearn import linear_model
@@ -12,7 +13,7 @@ from fairfold.learners.stacking.estimators import Estimator
 from fairfold.protocol.registry import resolve
 
 
-def named_base(call: str, c: float) -> Estimator:
+def named_base(call: str, c: float, classes: Sequence[str]) -> Estimator:
     """The grid's `C` goes to a scikit-learn class that has one, unless the call sets it."""
     name, arguments = calls.parse(call)
     try:
@@ -27,9 +28,11 @@ def named_base(call: str, c: float) -> Estimator:
     }
     defaults |= {"C": c} if "C" in own and ":" not in name else {}
     defaults |= {"max_iter": 1000} if name == "LogisticRegression" else {}
-    return Estimator(
-        estimator.set_params(**{k: v for k, v in defaults.items() if k not in arguments})
-    )
+    estimator.set_params(**{k: v for k, v in defaults.items() if k not in arguments})
+    try:
+        return Estimator.of(estimator, classes)
+    except ValueError as error:
+        raise FairfoldError(f"the base {call}: {error}") from None
 
 
 def _constructor(name: str) -> Any:

@@ -15,7 +15,7 @@ def node_problem(network: Network, fold: Fold, point: Point) -> Problem:
     # scikit-learn is slow to import, and a job whose steps are stored does without it.
     from fairfold.learners.stacking.named import named_base
 
-    base = named_base(point.get("base", "LogisticRegression"), point["C"])
+    base = named_base(point.get("base", "LogisticRegression"), point["C"], fold.classes)
     return Problem.of(base, network, scaled(features_of(network), fold.train.units), fold)
 
 

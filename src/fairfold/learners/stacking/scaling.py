@@ -10,10 +10,11 @@ from fairfold.learners.stacking.relations import Matrix
 def scaled(features: Matrix, training: Array) -> Matrix:
     """A column that is mostly filled is standardised, and a sparser one divided by its largest
     magnitude. A missing value gets the mean of the former, or the zero of the latter."""
-    measured = np.unique(features.indices[features.data != 1])
-    if not len(measured):
+    if (features.data == 1).all():
         return features
-    seen = features[training][:, measured]
+    known = features[training]
+    measured = np.unique(known.indices[known.data != 1])
+    seen = known[:, measured]
     filled = 2 * np.bincount(seen.indices, minlength=len(measured)) > len(training)
 
     thin = features.copy()
