@@ -1,0 +1,114 @@
+"""A file as statements, each split into its weight, its constants and the shape that is left.
+
+A learnt model or a database has thousands of statements and a handful of shapes, so only the
+shapes need a parser.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fairfold.errors import FairfoldError
+
+PLACEHOLDER = "$"
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"(?!\w)'
+# The public WebKB files have URLs whose closing quote was put before a comma, and escaped.
+_UNCLOSED = r'"[^"\\\n]*\\",[^\s",()]*'
+_KEYWORD = r"(?i:exist|forall)(?![\w'-])"
+_WORD = rf"(?<![\w'-])(?!{_KEYWORD})(?:[^\Wa-z_]|-\d)[\w'-]*+(?!\s*\()"
+_CONSTANT = re.compile(f"({_STRING}|{_UNCLOSED}|{_WORD})")
+_WELL_FORMED = re.compile(f"{_STRING}|{_WORD}")
+_CODE_THEN_COMMENT = re.compile(
+    rf'((?:[^"/]++|{_STRING}|{_UNCLOSED}|"|/(?![/*]))*+)(//.*|/\*(?s:.*?)\*/|/\*|\Z)'
+)
+_WEIGHT = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?=[\s!(*])\s*+(?!!?=)")
+_OPEN_END = re.compile(r"(?:[\^,({=]|=>|[^=\s]\s+v|\)v)$")
+_OPEN_START = re.compile(r"[\^,){}]|<?=>|v\s")
+_LONGEST_QUOTE = 160
+
+
+class Statement(NamedTuple):
+    file: str
+    line: int
+    """0 for a statement that the file does not have."""
+    text: str
+    """Without the weight."""
+    weight: float | None
+    shape: str
+    """The text, with `PLACEHOLDER` for each constant."""
+    constants: tuple[str, ...]
+    mended: bool
+    """Whether a constant had to be given its closing quote."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, line {self.line}" if self.line else self.file
+
+    @property
+    def origin(self) -> str:
+        cut = "..." if len(self.text) > _LONGEST_QUOTE else ""
+        return f"{self.place}, `{self.text[:_LONGEST_QUOTE]}{cut}`"
+
+    def fault(self, cause: str) -> FairfoldError:
+        return FairfoldError(f"{self.origin}: {cause}")
+
+
+def statements(text: str, file: str) -> Iterator[Statement]:
+    for line, whole in _joined(_without_comments(text, file)):
+        number = _WEIGHT.match(whole)
+        body = whole[number.end() :] if number else whole
+        parts = _CONSTANT.split(body)
+        constants = written = tuple(parts[1::2])
+        if '\\",' in body:
+            constants = tuple(c if _WELL_FORMED.fullmatch(c) else f'{c}"' for c in written)
+        weight = float(number[0]) if number else None
+        shape = PLACEHOLDER.join(parts[::2])
+        statement = Statement(file, line, body, weight, shape, constants, constants != written)
+        if shape.count(PLACEHOLDER) != len(constants):
+            raise statement.fault(f"'{PLACEHOLDER}' can only stand between quotes.")
+        if weight is not None and not math.isfinite(weight):
+            raise statement.fault("the weight is too large. A final period makes a formula hard.")
+        if not body.isascii() and any(constant[0].islower() for constant in constants):
+            raise statement.fault("a variable begins with a to z, and a constant with a capital.")
+        yield statement
+
+
+def spelled(name: str) -> str:
+    """The name as a constant: as it is if it can be one, and otherwise between quotes."""
+    if _WELL_FORMED.fullmatch(name) and not name[0].islower():
+        return name
+    escaped = name.replace("\\", r"\\").replace('"', r"\"")
+    return '"' + escaped.replace("\n", r"\n").replace("\r", r"\r") + '"'
+
+
+def _without_comments(text: str, file: str) -> str:
+    """Every line keeps its number."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+    def code(found: re.Match[str]) -> str:
+        if found[2] == "/*":
+            line = text.count("\n", 0, found.start(2)) + 1
+            raise FairfoldError(f"{file}, line {line}: this comment is never closed with */.")
+        return found[1] + ("\n" * found[2].count("\n") or " ")
+
+    return _CODE_THEN_COMMENT.sub(code, text)
+
+
+def _joined(text: str) -> Iterator[tuple[int, str]]:
+    """The lines and their numbers. A break beside a connective or a comma ends no statement."""
+    first, unfinished = 0, False
+    pieces: list[str] = []
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if not line:
+            continue
+        if pieces and (unfinished or _OPEN_START.match(line)):
+            pieces.append(line)
+        else:
+            if pieces:
+                yield first, " ".join(pieces)
+            first, pieces = number, [line]
+        unfinished = line[-1] != ")" and (line == "v" or bool(_OPEN_END.search(line)))
+    if pieces:
+        yield first, " ".join(pieces)
