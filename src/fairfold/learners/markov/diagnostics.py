@@ -1,0 +1,62 @@
+"""The three ways in which weight learning fails, and what mends each."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairfold.learners.markov.expectation import Estimate
+
+_WINDOW = 10
+_GROWTH = 1000
+_DEVIATIONS = 5
+
+
+class Advice(NamedTuple):
+    problem: str
+    remedy: str
+    option: str
+    """The field of `Settings` that mends it."""
+
+    def text(self, names: Mapping[str, str] | None = None) -> str:
+        """`names` has the user's word for each field."""
+        return f"{self.problem} {self.remedy} with {(names or {}).get(self.option, self.option)}."
+
+
+def overfitting(training_cll: float, validation_cll: float) -> Advice | None:
+    """The loss on validation data is more than twice that in training, and 0.05 nats an atom more."""
+    if validation_cll >= min(2 * training_cll, training_cll - 0.05):
+        return None
+    problem = (
+        f"Overfitting: the log-likelihood of an atom is {training_cll:.3f} in training, "
+        f"but {validation_cll:.3f} in validation."
+    )
+    return Advice(problem, "Narrow the prior", "prior_std")
+
+
+def sampling_variance(dampings: Sequence[float]) -> Advice | None:
+    """λ has grown a thousandfold since the first ten iterations found its scale."""
+    if len(dampings) < _WINDOW:
+        return None
+    settled = min(dampings[_WINDOW - 1 :])
+    if dampings[-1] < _GROWTH * settled:
+        return None
+    problem = (
+        f"Sampling variance: lambda keeps growing (from {settled:.3g} to {dampings[-1]:.3g}), "
+        "because the gradient is mostly noise."
+    )
+    return Advice(problem, "Draw more samples", "samples")
+
+
+def sampling_bias(continued: Estimate, fresh: Estimate) -> Advice | None:
+    """At the same weights, a count of the learner's chains is far from that of new ones."""
+    spread = np.sqrt(continued.variance + fresh.variance + 1)
+    apart = np.abs(continued.expected - fresh.expected) / spread
+    if not len(apart) or apart.max() <= _DEVIATIONS:
+        return None
+    worst = apart.argmax()
+    problem = (
+        f"Sampling bias: a clause has {continued.expected[worst]:,.0f} true groundings during "
+        f"learning, but {fresh.expected[worst]:,.0f} in fresh inference on the training data."
+    )
+    return Advice(problem, "Restart the chain now and then", "restart_every")

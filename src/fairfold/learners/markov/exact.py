@@ -1,0 +1,43 @@
+"""Every state of a small network, with its probability."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairfold.bundle import Array
+from fairfold.data.logic.world import UNKNOWN
+from fairfold.errors import FairfoldError
+from fairfold.learners.markov.network import GroundNetwork
+
+MAX_VARIABLES = 20
+
+
+def enumerated(network: GroundNetwork, weights: Array, known: Array) -> tuple[Array, Array]:
+    """The possible states that agree with what is `known`, a row each, and their probabilities."""
+    free = np.flatnonzero(known == UNKNOWN)
+    if len(free) > MAX_VARIABLES:
+        raise FairfoldError(
+            f"exact inference takes up to {MAX_VARIABLES} unknown atoms, and here are "
+            f"{len(free):,}. Use MC-SAT."
+        )
+    states = np.tile(known.astype(np.int8), (1 << len(free), 1))
+    for bit, variable in enumerate(free):
+        states[:, variable] = np.arange(len(states)) >> bit & 1
+
+    score, weight = states @ (network.units @ weights), network.features @ weights
+    possible = np.full(len(states), True)
+    for clause, true in enumerate(true_literals(network, states)):
+        score += weight[clause] * (true > 0)
+        if network.hard[clause]:
+            possible &= true == 1 if clause < network.blocks else true > 0
+    if not possible.any():
+        raise FairfoldError("the hard formulas contradict one another or the evidence.")
+    odds = np.exp(score[possible] - score[possible].max())
+    return states[possible], odds / odds.sum()
+
+
+def true_literals(network: GroundNetwork, states: Array) -> Iterator[Array]:
+    """For each clause, how many it has in each state."""
+    for start, stop in zip(network.offsets[:-1], network.offsets[1:], strict=True):
+        literals = network.literals[start:stop]
+        yield (states[:, literals >> 1] == literals & 1).sum(axis=1)

@@ -1,0 +1,153 @@
+"""The gradient and Hessian of the negative log-likelihood, from the counts of sampled states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from fairfold.bundle import Array
+from fairfold.data.logic.world import UNKNOWN
+from fairfold.learners.markov.exact import enumerated
+from fairfold.learners.markov.inference import burnt_in, nothing_known
+from fairfold.learners.markov.network import GroundNetwork
+from fairfold.learners.markov.sampling import Chain
+from fairfold.learners.markov.search import max_walk_sat
+from fairfold.learners.markov.state import potentials, state_of
+
+MAP = "map"
+_BURN_IN = 10
+_MAP_FLIPS = 10_000
+
+
+@dataclass(frozen=True)
+class Prior:
+    mean: Array
+    precision: float
+
+    def gradient(self, weights: Array) -> Array:
+        return np.asarray(self.precision * (weights - self.mean))
+
+    def penalty(self, weights: Array) -> float:
+        return float(self.gradient(weights) @ (weights - self.mean)) / 2
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Some states of one network."""
+
+    counts: Array
+    """A row for each."""
+    mass: Array
+    last: Array | None = None
+    """Where the chain stopped."""
+
+    @cached_property
+    def mean(self) -> Array:
+        return np.asarray(self.mass @ self.counts / self.mass.sum())
+
+    @cached_property
+    def spread(self) -> Array:
+        """A matrix whose Gram matrix is the covariance of the counts."""
+        return np.asarray(np.sqrt(self.mass / self.mass.sum())[:, None] * (self.counts - self.mean))
+
+    def __add__(self, later: "Draw") -> "Draw":
+        counts = np.concatenate((self.counts, later.counts))
+        return Draw(counts, np.concatenate((self.mass, later.mass)), later.last)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The objective near `weights`. Each sequence has a draw for each database."""
+
+    weights: Array
+    prior: Prior
+    free: Sequence[Draw]
+    clamped: Sequence[Draw]
+    """With the observed atoms held. Without missing data, that is the data itself."""
+
+    @cached_property
+    def observed(self) -> Array:
+        return np.asarray(sum(draw.mean for draw in self.clamped))
+
+    @cached_property
+    def expected(self) -> Array:
+        return np.asarray(sum(draw.mean for draw in self.free))
+
+    @cached_property
+    def gradient(self) -> Array:
+        return np.asarray(self.expected - self.observed + self.prior.gradient(self.weights))
+
+    @cached_property
+    def variance(self) -> Array:
+        return np.asarray(sum(np.einsum("sf,sf->f", d.spread, d.spread) for d in self.free))
+
+    @property
+    def diagonal(self) -> Array:
+        return self.variance + self.prior.precision
+
+    def hessian_times(self, direction: Array) -> Array:
+        """With missing data this is an upper bound, as in EM: the true one can be indefinite."""
+        covariance = sum(draw.spread @ direction @ draw.spread for draw in self.free)
+        return np.asarray(covariance + self.prior.precision * direction)
+
+    def __add__(self, later: "Estimate") -> "Estimate":
+        free, clamped = (
+            [a + b for a, b in zip(ours, theirs, strict=True)]
+            for ours, theirs in ((self.free, later.free), (self.clamped, later.clamped))
+        )
+        return Estimate(self.weights, self.prior, free, clamped)
+
+
+class Likelihood:
+    """The conditional likelihood of some databases. `sampler` may also be `MAP`."""
+
+    def __init__(
+        self,
+        networks: Sequence[GroundNetwork],
+        prior: Prior,
+        sampler: str,
+        samples: int,
+        rng: Generator,
+    ) -> None:
+        self._networks, self.prior = networks, prior
+        self._sampler, self._samples, self._rng = sampler, samples, rng
+        self._data = [
+            None if UNKNOWN in network.observed else _only(network, network.observed)
+            for network in networks
+        ]
+
+    @property
+    def has_missing_data(self) -> bool:
+        return any(data is None for data in self._data)
+
+    def at(self, weights: Array, after: Estimate | None = None) -> Estimate:
+        """The chains go on from where they stopped for `after`, or else start afresh."""
+        free, clamped = [], []
+        for at, (network, data) in enumerate(zip(self._networks, self._data, strict=True)):
+            last = (after.free[at].last, after.clamped[at].last) if after else (None, None)
+            free.append(self._draw(network, weights, nothing_known(network), last[0]))
+            clamped.append(data or self._draw(network, weights, network.observed, last[1]))
+        return Estimate(weights, self.prior, free, clamped)
+
+    def _draw(
+        self, network: GroundNetwork, weights: Array, known: Array, last: Array | None
+    ) -> Draw:
+        if self._sampler == "exact":
+            states, chances = enumerated(network, weights, known)
+            return Draw(np.array([network.counts(state) for state in states]), chances)
+        if self._sampler == MAP:
+            flips = min(_MAP_FLIPS, 10 * len(network))
+            best = max_walk_sat(network, potentials(network, weights), known, flips, self._rng)
+            return _only(network, best.truth)
+        if last is None:
+            chain = burnt_in(network, weights, known, self._sampler, _BURN_IN, self._rng)
+        else:
+            state = state_of(network, potentials(network, weights), last, known != UNKNOWN)
+            chain = Chain(network, state, self._sampler, self._rng)
+        return Draw(chain.counts(self._samples), np.ones(self._samples), chain.state.truth)
+
+
+def _only(network: GroundNetwork, truth: Array) -> Draw:
+    return Draw(network.counts(truth)[None], np.ones(1))

@@ -1,0 +1,175 @@
+"""From clauses and a database to a ground network, in which equal clauses are merged."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from fairfold.bundle import Array
+from fairfold.data.logic.world import HARD, UNKNOWN, Family, World
+from fairfold.data.ragged import offsets_of
+from fairfold.errors import FairfoldError
+from fairfold.jit import kernel
+from fairfold.learners.markov.joins import Join, too_large
+from fairfold.learners.markov.network import GroundNetwork
+from fairfold.learners.markov.variables import Variables
+
+MAX_GROUNDINGS = 60_000_000
+_TAUTOLOGY = -1
+
+
+def ground(
+    world: World,
+    families: Sequence[Family],
+    features: int,
+    *,
+    targets: Collection[str] = (),
+    open_world: Collection[str] = (),
+    max_groundings: int = MAX_GROUNDINGS,
+) -> GroundNetwork:
+    """The network over the atoms that are not evidence.
+
+    Those are all atoms of the `targets`, whose stated values are there to be learnt from; the
+    unstated atoms of the `open_world` predicates; and the atoms stated as unknown.
+    """
+    variables = Variables(world, targets, open_world, max_groundings)
+    varying = {name for name, table in variables.tables.items() if table.has_variables}
+    joins = []
+    for family in families:
+        if HARD in family.features or any(lit.predicate in varying for lit in family.literals):
+            joins.append(Join(family, world, variables.tables, max_groundings))
+        if sum(join.size for join in joins) > max_groundings:
+            largest = max(joins, key=lambda join: join.size)
+            raise too_large(largest.family, largest.size, max_groundings)
+
+    builder = _Builder(variables, features)
+    for join in joins:
+        for rows, literals in join.groundings():
+            builder.add(join.family, rows, literals)
+    return builder.finish()
+
+
+class _Builder:
+    def __init__(self, variables: Variables, features: int) -> None:
+        self._variables, self._features = variables, features
+        self._baseline = np.zeros(features)
+        blocks = len(variables.block_sizes)
+        # Chunks of (literals, lengths, features, shares), and of (variables, features, shares).
+        self._clauses = [
+            (
+                2 * variables.block_members + 1,
+                variables.block_sizes,
+                np.full(blocks, HARD, np.int32),
+                np.zeros(blocks),
+            )
+        ]
+        self._units = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))]
+
+    def add(self, family: Family, rows: Array, literals: Array) -> None:
+        lengths = _tidy(literals)
+        features, shares = family.features.astype(np.int32)[rows], family.shares[rows]
+        hard = features == HARD
+        self._check(family, literals[hard & (lengths != _TAUTOLOGY)])
+
+        unit = (lengths == 1) & ~hard
+        if unit.any():
+            alone, feature, share = literals[unit, 0], features[unit], shares[unit]
+            negative = 1 - (alone & 1)
+            self._baseline += np.bincount(feature, share * negative, self._features)
+            self._units.append((alone >> 1, feature, share * (1 - 2 * negative)))
+        listed = (lengths > 0) & ~unit
+        kept = literals[listed]
+        self._clauses.append((kept[kept >= 0], lengths[listed], features[listed], shares[listed]))
+
+    def _check(self, family: Family, hard: Array) -> None:
+        present = hard >= 0
+        stated = self._variables.observed[hard[present] >> 1]
+        present[present] = (stated == UNKNOWN) | (stated == (hard[present] & 1))
+        if violated := int((~present.any(axis=1)).sum()):
+            raise FairfoldError(
+                f"{family.origin} is hard, but the database violates at least {violated:,} of its "
+                "groundings. Mend the data, or give the formula a weight."
+            )
+
+    def finish(self) -> GroundNetwork:
+        variables, blocks = self._variables, len(self._variables.block_sizes)
+        alone, feature, share = _drain(self._units)
+        shape = len(variables.observed), self._features
+        units = sparse.csr_array((share, (alone, feature)), shape=shape)
+
+        literals, lengths, feature, share = _drain(self._clauses)
+        clause, offsets, literals = _merge(offsets_of(lengths), literals)
+        hard, soft = np.zeros(len(offsets) - 1, bool), feature != HARD
+        hard[clause[~soft]] = True
+        shape = len(hard), self._features
+        features = sparse.csr_array((share[soft], (clause[soft], feature[soft])), shape=shape)
+        return GroundNetwork(
+            variables.atoms,
+            variables.observed,
+            offsets,
+            literals,
+            blocks,
+            hard,
+            features,
+            units,
+            self._baseline,
+        )
+
+
+def _drain(chunks: list[tuple[Array, ...]]) -> list[Array]:
+    """Join the chunks column by column, and free them."""
+    columns = [np.concatenate(column) for column in zip(*chunks, strict=True)]
+    chunks.clear()
+    return columns
+
+
+@kernel
+def _tidy(literals: Array) -> Array:
+    """Sort each row's distinct literals to its front, with -1 behind. Returns how many they are."""
+    lengths = np.empty(len(literals), np.int32)
+    for row in range(len(literals)):
+        length = 0
+        for place in range(literals.shape[1]):
+            literal, literals[row, place] = literals[row, place], -1
+            at = 0
+            while at < length and literals[row, at] >> 1 < literal >> 1:
+                at += 1
+            if at < length and literals[row, at] == literal ^ 1:
+                length = _TAUTOLOGY
+                break
+            if literal >= 0 and (at == length or literals[row, at] != literal):
+                for later in range(length, at, -1):
+                    literals[row, later] = literals[row, later - 1]
+                literals[row, at] = literal
+                length += 1
+        lengths[row] = length
+    return lengths
+
+
+@kernel
+def _merge(offsets: Array, literals: Array) -> tuple[Array, Array, Array]:
+    """Number the distinct clauses in order of appearance. Returns the numbers, and those clauses."""
+    total = len(offsets) - 1
+    bits = int(np.log2(total + 1)) + 2
+    slots = np.full(1 << bits, -1, np.int32)
+    numbers, kept, distinct = np.empty(total, np.int32), np.zeros(total + 1, np.int64), 0
+    for clause in range(total):
+        start, length, end = offsets[clause], offsets[clause + 1] - offsets[clause], kept[distinct]
+        digest = 0
+        for place in range(length):
+            literals[end + place] = literals[start + place]
+            digest = (digest + literals[end + place] + 1) * 0x2545F4914F6CDD1D
+            digest ^= digest >> 32
+        slot = digest & (len(slots) - 1)
+        while slots[slot] >= 0:
+            other, place = kept[slots[slot]], 0
+            while place < length and literals[other + place] == literals[end + place]:
+                place += 1
+            if place == length == kept[slots[slot] + 1] - other:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot], kept[distinct + 1] = distinct, end + length
+            distinct += 1
+        numbers[clause] = slots[slot]
+    return numbers, kept[: distinct + 1].copy(), literals[: kept[distinct]].copy()

@@ -1,0 +1,66 @@
+"""The two questions to a network with weights: how likely each atom is, and the likeliest state."""
+
+import numpy as np
+from numpy.random import Generator
+
+from fairfold.bundle import Array
+from fairfold.data.logic.world import UNKNOWN
+from fairfold.learners.markov.exact import enumerated
+from fairfold.learners.markov.network import GroundNetwork
+from fairfold.learners.markov.sampling import Chain
+from fairfold.learners.markov.search import max_walk_sat
+from fairfold.learners.markov.state import potentials
+
+FLIPS = 100_000
+
+
+def marginals(
+    network: GroundNetwork,
+    weights: Array,
+    method: str = "mcsat",
+    *,
+    steps: int = 1000,
+    burn_in: int = 100,
+    seed: int = 0,
+) -> Array:
+    """Samplers average each atom's conditional probability, which varies less than its value."""
+    if method == "exact":
+        states, chances = enumerated(network, weights, nothing_known(network))
+        return np.asarray(chances @ states)
+    rng = np.random.default_rng(seed)
+    chain = burnt_in(network, weights, nothing_known(network), method, burn_in, rng)
+    total = np.zeros(len(network))
+    for _ in range(steps):
+        total += chain.step()
+    return total / steps
+
+
+def most_probable(
+    network: GroundNetwork,
+    weights: Array,
+    *,
+    flips: int | None = None,
+    tries: int = 1,
+    seed: int = 0,
+) -> Array:
+    given, rng = potentials(network, weights), np.random.default_rng(seed)
+    flips = FLIPS if flips is None else flips
+    found = (max_walk_sat(network, given, nothing_known(network), flips, rng) for _ in range(tries))
+    best = max(found, key=lambda state: float(network.counts(state.truth) @ weights))
+    return best.truth.astype(bool)
+
+
+def burnt_in(
+    network: GroundNetwork, weights: Array, known: Array, method: str, steps: int, rng: Generator
+) -> Chain:
+    """A chain that began at a local optimum, so that it never violates a hard clause."""
+    chain = Chain(
+        network, max_walk_sat(network, potentials(network, weights), known, 0, rng), method, rng
+    )
+    for _ in range(steps):
+        chain.step()
+    return chain
+
+
+def nothing_known(network: GroundNetwork) -> Array:
+    return np.full(len(network), UNKNOWN, np.int8)

@@ -1,0 +1,143 @@
+"""Runs a weight learner within its budget, and reports on the run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from fairfold.bundle import Array
+from fairfold.clock import clock
+from fairfold.errors import FairfoldError
+from fairfold.learners.markov.diagnostics import Advice, sampling_bias, sampling_variance
+from fairfold.learners.markov.expectation import MAP, Likelihood, Prior
+from fairfold.learners.markov.network import GroundNetwork
+from fairfold.learners.markov.optimisers import descend, trust_region
+from fairfold.learners.markov.pseudo import PseudoLikelihood
+from fairfold.learners.markov.settings import Settings
+
+_DIAGNOSTIC_SAMPLES = 20
+
+
+class Progress(NamedTuple):
+    iteration: int
+    seconds: float
+    weights: Array
+    damping: float | None
+
+
+@dataclass(frozen=True)
+class Learnt:
+    weights: Array
+    iterations: int
+    seconds: float
+    """Of the iterations, without grounding or diagnostics."""
+    ground_clauses: int
+    condition: float | None
+    """The Hessian's largest diagonal entry over its smallest: a lower bound on the true number."""
+    advice: list[Advice]
+    stopped: str
+    """`converged`, `iterations` or `time`."""
+
+
+def learn(
+    networks: Sequence[GroundNetwork],
+    settings: Settings,
+    prior_mean: Array,
+    *,
+    seed: int = 0,
+    watch: Callable[[Progress], None] | None = None,
+) -> Learnt:
+    """Learn from one network a database, starting at the prior's mean."""
+    if not any(map(len, networks)):
+        raise FairfoldError("there is nothing to learn from: the predicates have no ground atom.")
+    prior = Prior(np.asarray(prior_mean, float), settings.prior_std**-2)
+    run = _Run(prior.mean, settings, watch)
+    diagonal, advice = (
+        _pseudo(networks, settings, prior, run)
+        if settings.method == "pl"
+        else _conditional(networks, settings, prior, run, seed)
+    )
+    stopped = "iterations" if run.last.iteration >= settings.iterations else "converged"
+    return Learnt(
+        weights=run.last.weights,
+        iterations=run.last.iteration,
+        seconds=run.last.seconds,
+        ground_clauses=sum(network.ground_clauses for network in networks),
+        condition=float(diagonal.max() / diagonal.min()) if len(diagonal) else None,
+        advice=[found for found in advice if found],
+        stopped="time" if run.out_of_time else stopped,
+    )
+
+
+class _Run:
+    def __init__(
+        self, weights: Array, settings: Settings, watch: Callable[[Progress], None] | None
+    ) -> None:
+        self.last, self.out_of_time = Progress(0, 0.0, weights, None), False
+        self._limit, self._watch, self._resumed = settings.max_seconds, watch, clock.now()
+
+    def note(self, weights: Array, damping: float | None = None) -> None:
+        seconds = self.last.seconds + clock.now() - self._resumed
+        self.last = Progress(self.last.iteration + 1, seconds, weights, damping)
+        self.out_of_time = self._limit is not None and seconds >= self._limit
+        if self._watch:
+            self._watch(self.last)
+        self._resumed = clock.now()
+
+
+_Findings = tuple[Array, list[Advice | None]]
+"""The Hessian's diagonal, which is empty if it was not estimated, and the diagnostics."""
+
+
+def _pseudo(
+    networks: Sequence[GroundNetwork], settings: Settings, prior: Prior, run: _Run
+) -> _Findings:
+    clock.pause()
+    from scipy.optimize import minimize  # The other learners start faster without it.
+
+    clock.resume()
+    objective = PseudoLikelihood(networks, prior, settings.equal_predicates)
+    # L-BFGS starts from a unit Hessian, and the counts' scales are far apart.
+    scale = objective.diagonal(np.zeros(len(prior.mean))) ** -0.5
+
+    def scaled(point: Array) -> tuple[float, Array]:
+        loss, gradient = objective(point * scale)
+        return loss, gradient * scale
+
+    def note(point: Array) -> None:
+        run.note(point * scale)
+        if run.out_of_time:
+            raise StopIteration
+
+    if settings.iterations and len(scale):
+        options = {"maxiter": settings.iterations, "ftol": 1e-13, "gtol": settings.tolerance / 100}
+        start = prior.mean / scale
+        minimize(scaled, start, jac=True, method="L-BFGS-B", callback=note, options=options)
+    return objective.diagonal(run.last.weights), []
+
+
+def _conditional(
+    networks: Sequence[GroundNetwork], settings: Settings, prior: Prior, run: _Run, seed: int
+) -> _Findings:
+    rng, is_perceptron = np.random.default_rng(seed), settings.method.startswith("vp")
+    sampler = MAP if is_perceptron else settings.sampler
+    likelihood = Likelihood(networks, prior, sampler, settings.sample_size, rng)
+    optimiser = trust_region if settings.is_second_order else descend
+    estimate, dampings = None, []
+    for iterate in islice(optimiser(likelihood, settings), settings.iterations):
+        estimate = iterate.estimate
+        dampings += [] if iterate.damping is None else [iterate.damping]
+        run.note(iterate.weights, iterate.damping)
+        if run.out_of_time:
+            break
+
+    advice = [sampling_variance(dampings)]
+    if not settings.diagnose:
+        return np.zeros(0), advice
+    likelihood = Likelihood(networks, prior, settings.sampler, _DIAGNOSTIC_SAMPLES, rng)
+    fresh = likelihood.at(run.last.weights)
+    if estimate and not is_perceptron:
+        advice.append(sampling_bias(likelihood.at(run.last.weights, estimate), fresh))
+    return fresh.diagonal, advice

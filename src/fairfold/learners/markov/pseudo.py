@@ -1,0 +1,117 @@
+"""The pseudo-likelihood: each atom, or exactly-one block, given the data's values of all others.
+
+The change in the counts is found once for each *alternative*, a state that differs from the data in
+one atom or one block's choice. After that the objective is a softmax over a sparse matrix.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from fairfold.bundle import Array
+from fairfold.data.logic.world import UNKNOWN
+from fairfold.errors import FairfoldError
+from fairfold.jit import kernel
+from fairfold.learners.markov.expectation import Prior
+from fairfold.learners.markov.network import GroundNetwork, Wiring
+
+
+class PseudoLikelihood:
+    def __init__(self, networks: Sequence[GroundNetwork], prior: Prior, equal_predicates: bool):
+        if any(UNKNOWN in network.observed for network in networks):
+            raise FairfoldError(
+                "the pseudo-likelihood needs every atom's value, and some are unknown. "
+                "The other learners, such as pscg, can learn with missing data."
+            )
+        self._prior = prior
+        self._parts = [_Alternatives(network) for network in networks]
+        if equal_predicates:
+            sites: dict[str, int] = {}
+            for part in self._parts:
+                for name, own in part.sites_of.items():
+                    sites[name] = sites.get(name, 0) + len(own)
+            for part in self._parts:
+                for name, own in part.sites_of.items():
+                    part.importance[own] = 1 / max(sites[name], 1)
+
+    def __call__(self, weights: Array) -> tuple[float, Array]:
+        """The negative logarithm with the prior's penalty, and its gradient."""
+        loss, gradient = self._prior.penalty(weights), self._prior.gradient(weights)
+        for part in self._parts:
+            losses, chances = part.softmax(weights)
+            loss += part.importance @ losses
+            gradient += (part.importance[part.sites] * chances) @ part.changes
+        return loss, gradient
+
+    def diagonal(self, weights: Array) -> Array:
+        """Of the Hessian, taking a block's alternatives as independent."""
+        diagonal = np.full(len(weights), self._prior.precision, float)
+        for part in self._parts:
+            chances = part.softmax(weights)[1]
+            variance = part.importance[part.sites] * chances * (1 - chances)
+            diagonal += variance @ part.changes.power(2)
+        return diagonal
+
+
+class _Alternatives:
+    """A *site* is an atom or a block, and is known by its variable, or by its true one."""
+
+    def __init__(self, network: GroundNetwork) -> None:
+        truth, block = network.observed, network.wiring.block
+        site = np.arange(len(network))
+        chosen = np.flatnonzero((block >= 0) & (truth == 1))
+        site[block >= 0] = chosen[np.argsort(block[chosen])][block[block >= 0]]
+        self.sites_of = {name: np.unique(site[own.span]) for name, own in network.atoms.items()}
+        self.importance = np.ones(len(network))
+
+        flipped = np.flatnonzero((block < 0) | (truth == 0))
+        offsets, clauses, signs = _changed_clauses(
+            network.wiring, truth, network.true_literals(truth), flipped, site[flipped]
+        )
+        changed = sparse.csr_array((signs, clauses, offsets), (len(flipped), len(network.hard)))
+        allowed = changed @ network.hard.astype(float) == 0
+        flipped, changed = flipped[allowed], changed[allowed]
+        self.sites = site[flipped]
+
+        rows, swapped = np.arange(len(flipped)), self.sites != flipped
+        moved = np.append(flipped, self.sites[swapped])
+        entries = 1.0 - 2 * truth[moved], (np.append(rows, rows[swapped]), moved)
+        moves = sparse.csr_array(entries, (len(flipped), len(network)))
+        self.changes = changed @ network.features + moves @ network.units
+
+    def softmax(self, weights: Array) -> tuple[Array, Array]:
+        """Each site's loss, and each alternative's probability."""
+        gains, best = self.changes @ weights, np.zeros(len(self.importance))
+        np.maximum.at(best, self.sites, gains)
+        odds = np.exp(gains - best[self.sites])
+        totals = np.exp(-best) + np.bincount(self.sites, odds, len(best))
+        return best + np.log(totals), odds / totals[self.sites]
+
+
+@kernel
+def _changed_clauses(
+    wiring: Wiring, truth: Array, true_literals: Array, flipped: Array, sites: Array
+) -> tuple[Array, Array, Array]:
+    """For each alternative, the clauses that come to hold (+1) and that cease to (-1)."""
+    starts, clauses, now = wiring.starts, wiring.clauses, true_literals.copy()
+    offsets, changed = np.zeros(len(flipped) + 1, np.int64), [np.int32(0)][:0]
+    for row in range(len(flipped)):
+        pair = flipped[row], sites[row]
+        for which in range(1 + (pair[0] != pair[1])):
+            was_true = 2 * pair[which] + truth[pair[which]]
+            for literal, change in ((was_true, -1), (was_true ^ 1, 1)):
+                for at in range(starts[literal], starts[literal + 1]):
+                    now[clauses[at]] += change
+        for variable in pair:
+            for at in range(starts[2 * variable], starts[2 * variable + 2]):
+                clause = clauses[at]
+                if (now[clause] > 0) != (true_literals[clause] > 0):
+                    changed.append(clause)
+                now[clause] = true_literals[clause]
+        offsets[row + 1] = len(changed)
+    listed = np.array(changed)
+    signs = np.empty(len(listed), np.int8)
+    for at, clause in enumerate(listed):
+        signs[at] = -1 if true_literals[clause] else 1
+    return offsets, listed, signs

@@ -1,0 +1,141 @@
+"""MC-SAT's step (Poon and Domingos 2006), with a SampleSAT that is exact.
+
+MC-SAT binds each clause that is in its preferred state with probability 1 - exp(-|weight|), and
+draws the next state from those that respect the bound clauses. SampleSAT does that with annealing
+moves, which flip any variable, and WalkSAT moves, which flip one of a violated clause. Its draws are
+only roughly uniform. Here one annealing move from the current state is followed by WalkSAT moves
+until nothing is violated, and Metropolis-Hastings accepts or rejects the whole walk. It can reach
+every state that satisfies the hard clauses, and it leaves the distribution exactly as it is.
+
+Unit clauses are not bound: they enter the acceptance ratio. A clause's coin is a hash, tossed only
+when the walk comes to it, so a step costs nothing for the clauses that it does not touch.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from fairfold.bundle import Array
+from fairfold.jit import kernel
+from fairfold.learners.markov.network import Wiring
+from fairfold.learners.markov.state import State, flip
+
+_SHORTEST_CAP = 4
+_STILL, _THERE, _BACK = 0, 1, 2
+"""Marks: a variable that no walk has flipped, the walk there has, and the walk back has too."""
+
+
+@kernel
+def mc_sat(wiring: Wiring, state: State, steps: int, rng: Generator) -> None:
+    marks = np.zeros(len(state.truth), np.int8)
+    there, back, choices, pending = [0][:0], [0][:0], [0][:0], [0][:0]
+    for _ in range(steps):
+        first, salt = int(rng.random() * len(marks)), int(rng.random() * 2**53)
+        # A group of k variables that must move together has k starts, each long enough once in k.
+        cap = int(_SHORTEST_CAP / (1 - rng.random()))
+        log_odds = 0.0
+        for mark, walk, sign in ((_THERE, there, -1), (_BACK, back, 1)):
+            walk.clear(), choices.clear(), pending.clear()
+            variable = first
+            while variable >= 0 and len(walk) < cap:
+                marks[variable] = mark
+                walk.append(variable)
+                if not _endanger(wiring, state, marks, variable, salt, pending):
+                    break
+                variable = _mend(wiring, state, marks, mark, pending, choices, rng)
+            if variable != -1 or len(walk) < len(there):
+                break
+            log_odds += sign * _log_share(choices, marks)
+        else:
+            for variable in there:
+                log_odds += state.bias[variable] * (1 - 2 * state.truth[variable])
+            # Barker's rule. Metropolis's could flip a free group on every step, in a cycle.
+            if rng.random() * (1 + np.exp(-log_odds)) < 1:
+                for variable in there:
+                    flip(wiring, state, variable)
+        for variable in there:
+            marks[variable] = _STILL
+
+
+@kernel
+def _endanger(
+    wiring: Wiring, state: State, marks: Array, variable: int, salt: int, pending: list[int]
+) -> bool:
+    """List the bound clauses that its flip may have violated; ~block for too many in a block.
+
+    Returns False if it may not flip at all, as in a bound clause of negative weight.
+    """
+    starts, clauses, weight, support = wiring.starts, wiring.clauses, state.weight, state.support
+    now_true = 2 * variable + (state.truth[variable] ^ (marks[variable] == _THERE))
+    for literal, sign in ((now_true, -1), (now_true ^ 1, 1)):
+        for at in range(starts[literal], starts[literal + 1]):
+            clause = int(clauses[at])
+            coin, strength = _coin(salt + clause), sign * weight[clause]
+            # The first test is only a quick bound on the second.
+            is_drawn = coin < strength and coin < -np.expm1(-strength)
+            if is_drawn and (support[clause, 0] > 0) == (sign > 0):
+                if sign < 0:
+                    return False
+                pending.append(clause)
+    if now_true & 1 and wiring.block[variable] >= 0:
+        pending.append(~int(wiring.block[variable]))
+    return not state.fixed[variable]
+
+
+@kernel
+def _mend(
+    wiring: Wiring,
+    state: State,
+    marks: Array,
+    mark: int,
+    pending: list[int],
+    choices: list[int],
+    rng: Generator,
+) -> int:
+    """The variable to flip next; -1 if nothing is violated, and -2 at a dead end.
+
+    No variable flips twice in a walk, and the walk back keeps to those of the walk there.
+    `choices` gets the variables that a free walk could have taken, and then -1.
+    """
+    offsets, literals, truth = wiring.offsets, wiring.literals, state.truth
+    while pending:
+        crowded, clause = pending[-1] < 0, max(pending[-1], ~pending[-1])
+        true = 0
+        for at in range(offsets[clause], offsets[clause + 1]):
+            variable = literals[at] >> 1
+            true += truth[variable] ^ (marks[variable] == _THERE) == literals[at] & 1
+        if true < 2 if crowded else true > 0:
+            pending.pop()
+            continue
+        picked, allowed = -2, 0
+        for at in range(offsets[clause], offsets[clause + 1]):
+            variable = int(literals[at] >> 1)
+            helps = not crowded or truth[variable] != (marks[variable] == _THERE)
+            if helps and marks[variable] != mark and not state.fixed[variable]:
+                choices.append(variable)
+                if marks[variable] == mark - 1:
+                    allowed += 1
+                    picked = variable if rng.random() * allowed < 1 else picked
+        choices.append(-1)
+        return picked
+    return -1
+
+
+@kernel
+def _log_share(choices: list[int], marks: Array) -> float:
+    """The log of a walk's chance, less its chance if it kept to the variables of the walk there."""
+    total, inside, offered = 0.0, 0, 0
+    for variable in choices:
+        if variable < 0:
+            total, inside, offered = total + np.log(inside / offered), 0, 0
+        else:
+            inside, offered = inside + (marks[variable] != _STILL), offered + 1
+    return total
+
+
+@kernel
+def _coin(key: int) -> float:
+    """Uniform in [0, 1), by SplitMix64."""
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float(mixed >> np.uint64(11)) / 2.0**53

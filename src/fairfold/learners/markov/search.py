@@ -1,0 +1,181 @@
+"""MaxWalkSAT: a state of high probability that satisfies the hard clauses.
+
+In a large network most costly clauses are meant to stay so, and one long noisy walk damages more
+than it mends. So the search climbs to a local optimum, and then takes short walks. Each attends only
+to the clauses that it has made costly itself, and is undone unless it gains.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from fairfold.bundle import Array
+from fairfold.data.logic.world import UNKNOWN
+from fairfold.errors import FairfoldError
+from fairfold.jit import kernel
+from fairfold.learners.markov.network import GroundNetwork, Wiring
+from fairfold.learners.markov.state import Potentials, State, flip, state_of
+
+_NOISE = 0.3
+_WALK = 12
+_HARD_FLIPS = 1_000_000
+_SWEEPS = 100
+_GAIN = 1e-6
+"""Less is rounding."""
+
+
+def max_walk_sat(
+    network: GroundNetwork, given: Potentials, known: Array, flips: int, rng: Generator
+) -> State:
+    """Variables keep their value in `known`, unless it is `UNKNOWN`."""
+    wiring, fixed = network.wiring, known != UNKNOWN
+    state = state_of(network, given, _start(network, given.bias, known, rng), fixed)
+    _climb(wiring, state)
+    if not state.support[network.hard, 0].all():
+        hard_alone = Potentials(network.hard.astype(float), np.zeros(len(network)))
+        state = state_of(network, hard_alone, state.truth, fixed)
+        _satisfy(wiring, state, _HARD_FLIPS + 100 * len(network), rng)
+        if not state.support[network.hard, 0].all():
+            raise FairfoldError(
+                "no state was found that satisfies the hard formulas. They may contradict one "
+                "another or the evidence; if not, give some of them a weight."
+            )
+        state = state_of(network, given, state.truth, fixed)
+    _explore(wiring, state, flips if len(network) else 0, rng)
+    _climb(wiring, state)
+    return state
+
+
+def _start(network: GroundNetwork, bias: Array, known: Array, rng: Generator) -> Array:
+    """A draw from the unit clauses alone, with one true variable in each block."""
+    score = bias + rng.logistic(size=len(bias))
+    score[known != UNKNOWN] = np.where(known[known != UNKNOWN], np.inf, -np.inf)
+    truth, block = score > 0, network.wiring.block
+    members = np.flatnonzero(block >= 0)
+    ranked = members[np.lexsort((-score[members], block[members]))]
+    truth[members] = False
+    truth[ranked[network.offsets[: network.blocks]]] = True
+    return np.asarray(truth)
+
+
+@kernel
+def _climb(wiring: Wiring, state: State) -> None:
+    block, gain, fixed, truth = wiring.block, state.gain, state.fixed, state.truth
+    for _ in range(_SWEEPS):
+        improved = False
+        for variable in range(len(gain)):
+            if fixed[variable]:
+                continue
+            if block[variable] < 0:
+                if gain[variable] > _GAIN:
+                    flip(wiring, state, variable)
+                    improved = True
+            elif truth[variable]:
+                flip(wiring, state, variable)
+                best = variable
+                for at in range(wiring.offsets[block[best]], wiring.offsets[block[best] + 1]):
+                    member = wiring.literals[at] >> 1
+                    if not fixed[member] and gain[member] > gain[best] + _GAIN:
+                        best, improved = member, True
+                flip(wiring, state, best)
+        if not improved:
+            return
+
+
+@kernel
+def _explore(wiring: Wiring, state: State, flips: int, rng: Generator) -> None:
+    while flips > 0:
+        flips -= _walk(wiring, state, int(rng.random() * len(state.truth)), _WALK, rng)
+
+
+@kernel
+def _satisfy(wiring: Wiring, state: State, flips: int, rng: Generator) -> None:
+    """Walk from each violated clause. Now and then a walk is long: plain WalkSAT."""
+    violated = True
+    while violated and flips > 0:
+        violated = False
+        for clause in range(len(state.weight)):
+            if flips > 0 and state.weight[clause] > 0 and state.support[clause, 0] == 0:
+                first = _pick(wiring, state, clause, -1, rng)
+                if first < 0:
+                    return
+                length = min(int(_WALK / (1 - rng.random())), flips)
+                flips -= _walk(wiring, state, first, length, rng)
+                violated = True
+
+
+@kernel
+def _walk(wiring: Wiring, state: State, variable: int, length: int, rng: Generator) -> int:
+    """Returns the steps taken. Only the part up to the last state that is no worse is kept."""
+    trail, costly = [0][:0], [0][:0]
+    total, kept, steps = 0.0, 0, 0
+    while steps < length and variable >= 0 and total <= _GAIN:
+        steps += 1
+        partner = _partner(wiring, state, variable, rng)
+        if state.fixed[variable] or (partner >= 0 and state.fixed[partner]):
+            break
+        for flipped in (variable, partner):
+            if flipped >= 0:
+                total += flip(wiring, state, flipped)
+                trail.append(flipped)
+                _note_costly(wiring, state, flipped, costly)
+        if total >= -_GAIN:
+            kept = len(trail)
+        clause = _draw_costly(state, costly, rng)
+        variable = _pick(wiring, state, clause, variable, rng) if clause >= 0 else -1
+    while len(trail) > kept:
+        flip(wiring, state, trail.pop())
+    return max(steps, 1)
+
+
+@kernel
+def _partner(wiring: Wiring, state: State, variable: int, rng: Generator) -> int:
+    """The variable that has to flip along with it to keep its block whole, or -1."""
+    block = wiring.block[variable]
+    if block < 0:
+        return -1
+    if not state.truth[variable]:
+        return int(state.support[block, 1])
+    start, size = wiring.offsets[block], wiring.offsets[block + 1] - wiring.offsets[block]
+    return int(wiring.literals[start + int(rng.random() * size)] >> 1)
+
+
+@kernel
+def _note_costly(wiring: Wiring, state: State, flipped: int, costly: list[int]) -> None:
+    """A clause is costly if it is false with a positive weight, or true with a negative one."""
+    now_true = 2 * flipped + state.truth[flipped]
+    for literal, true, sign in ((now_true, 1, -1), (now_true ^ 1, 0, 1)):
+        for at in range(wiring.starts[literal], wiring.starts[literal + 1]):
+            clause = int(wiring.clauses[at])
+            if state.support[clause, 0] == true and sign * state.weight[clause] > 0:
+                costly.append(clause)
+
+
+@kernel
+def _draw_costly(state: State, costly: list[int], rng: Generator) -> int:
+    """One of those that still are, in proportion to its cost, or -1. The rest are forgotten."""
+    drawn, total = -1, 0.0
+    for at in range(len(costly) - 1, -1, -1):
+        weight = state.weight[costly[at]]
+        if (state.support[costly[at], 0] == 0) == (weight > 0):
+            total += abs(weight)
+            if rng.random() * total < abs(weight):
+                drawn = costly[at]
+        else:
+            costly[at] = costly[-1]
+            costly.pop()
+    return drawn
+
+
+@kernel
+def _pick(wiring: Wiring, state: State, clause: int, last: int, rng: Generator) -> int:
+    """A variable whose flip helps a costly clause: the best, or one at random. -1 if none may."""
+    noisy, picked, best = rng.random() < _NOISE, -1, -np.inf
+    for at in range(wiring.offsets[clause], wiring.offsets[clause + 1]):
+        variable = wiring.literals[at] >> 1
+        holds = state.truth[variable] == wiring.literals[at] & 1
+        if state.fixed[variable] or holds == (state.weight[clause] > 0):
+            continue
+        score = rng.random() if noisy else state.gain[variable] + _GAIN * rng.random()
+        if picked < 0 or picked == last or (score > best and variable != last):
+            picked, best = variable, score
+    return picked

@@ -1,0 +1,57 @@
+"""How weights are to be learnt."""
+
+import math
+from dataclasses import dataclass
+
+from fairfold.errors import FairfoldError, unknown
+
+METHODS = ("pl", "vp", "vp-pw", "cd", "cd-pw", "dn", "scg", "pscg")
+SAMPLERS = ("mcsat", "gibbs", "exact")
+_POSITIVE = ("rate", "damping", "prior_std", "samples", "restart_every", "max_seconds")
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "pscg"
+    iterations: int = 100
+    rate: float = 0.001
+    """Of `vp` and `cd`."""
+    damping: float = 100
+    """The trust region's first λ."""
+    prior_std: float = 2
+    samples: int | None = None
+    """Of each iteration. By default 5 for `cd`, and else 100."""
+    sampler: str = "mcsat"
+    restart_every: int | None = None
+    """Start the chains afresh after so many iterations."""
+    shrink_below: float = 0.25
+    """λ grows after a step that gained less than this share of what was predicted."""
+    tolerance: float = 1e-6
+    """Stop after a step that can have gained no more than this many nats."""
+    max_seconds: float | None = None
+    equal_predicates: bool = False
+    """With `pl`, each predicate weighs the same, however many atoms it has."""
+    diagnose: bool = True
+    """Sample once more at the end, for the condition number and to look for bias."""
+
+    def __post_init__(self) -> None:
+        for name, choices in (("method", METHODS), ("sampler", SAMPLERS)):
+            if getattr(self, name) not in choices:
+                raise FairfoldError(unknown(name, getattr(self, name), choices))
+        for name in _POSITIVE:
+            value = getattr(self, name)
+            if value is not None and not value > 0:
+                raise FairfoldError(f"{name} must be positive, and is {value}.")
+        for name in ("iterations", "tolerance", "rate", "damping", "prior_std"):
+            if not 0 <= getattr(self, name) < math.inf:
+                raise FairfoldError(f"{name} must be finite and not negative.")
+        if self.is_second_order and self.sample_size < 2:
+            raise FairfoldError(f"{self.method} needs two samples or more to estimate a variance.")
+
+    @property
+    def is_second_order(self) -> bool:
+        return self.method in ("dn", "scg", "pscg")
+
+    @property
+    def sample_size(self) -> int:
+        return self.samples or (5 if self.method.startswith("cd") else 100)
