@@ -1,4 +1,4 @@
-"""The commands and their options."""
+"""The commands and their options. Each imports what it needs, so that the others start fast."""
 
 import json
 import sys
@@ -8,12 +8,8 @@ from typing import Annotated
 
 import typer
 
-from fairfold.cli.estimation import estimate_study, tabulate
-from fairfold.cli.inspection import describe, read, settings
-from fairfold.cli.running import run_study
-from fairfold.data.graphs import Graphs
+from fairfold.cli import mln
 from fairfold.errors import FairfoldError
-from fairfold.workflow.console import say
 
 StudyName = Annotated[str, typer.Argument(help="A shipped study, such as demo, or a YAML file.")]
 DataName = Annotated[str, typer.Argument(help="A file, archive or folder, or a known name.")]
@@ -22,6 +18,7 @@ Smiles = Annotated[str | None, typer.Option(help="The column of a table that has
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(mln.app, name="mln")
 
 
 def _print_version(wanted: bool) -> None:
@@ -51,6 +48,8 @@ def run(
 
     Further arguments go to Snakemake: a table or file to build, -n for a dry run, --keep-going.
     """
+    from fairfold.cli.running import run_study
+
     raise typer.Exit(run_study(study, [*context.args, *(["--cores", cores] if cores else [])]))
 
 
@@ -75,6 +74,8 @@ def inspect(
     ] = None,
 ) -> None:
     """Show what is read from a data set, and what was repaired."""
+    from fairfold.cli.inspection import describe, read, settings
+
     options = {"member": member, "smiles": smiles, "label": label, "threshold": threshold}
     found = read(data, options | settings(pairs or ()), task)
     facts = {**found.facts, "repairs": found.repairs}
@@ -94,7 +95,10 @@ def mine(
     smiles: Smiles = None,
 ) -> None:
     """Print the frequent connected subgraphs of one edge or more, as gSpan text."""
-    from fairfold.cli.mining import as_text, miner_for, within_limits  # It loads numba.
+    from fairfold.cli.inspection import read
+    from fairfold.cli.mining import as_text, miner_for, within_limits
+    from fairfold.data.graphs import Graphs
+    from fairfold.workflow.console import say
 
     # A known data set keeps its labels, by which its download is checked.
     unlabelled = {"label": False} if Path(data).expanduser().exists() else {}
@@ -113,6 +117,8 @@ def mine(
 @app.command()
 def estimate(study: StudyName, as_json: AsJson = False) -> None:
     """Time a few steps, and show the CPU hours and memory that a study still needs."""
+    from fairfold.cli.estimation import estimate_study, tabulate
+
     rows = estimate_study(study)
     print(json.dumps(rows, indent=2) if as_json else tabulate(rows))
 

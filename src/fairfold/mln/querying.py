@@ -1,0 +1,162 @@
+"""Inference from a model, evidence and queries as they were read, with Alchemy's defaults."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairfold.bundle import Array
+from fairfold.data.logic import worlds
+from fairfold.data.logic.database import Database, atom_text
+from fairfold.data.logic.model import Model
+from fairfold.data.logic.queries import Query
+from fairfold.data.logic.theory import Theory
+from fairfold.data.logic.world import UNKNOWN, Family, World
+from fairfold.errors import FairfoldError, unknown
+from fairfold.learners.markov.grounding import MAX_GROUNDINGS, ground
+from fairfold.learners.markov.network import GroundNetwork
+from fairfold.learners.markov.variables import ravel
+
+
+@dataclass(frozen=True)
+class Question:
+    network: GroundNetwork
+    weights: Array
+    variables: Array
+    """Those that are asked for. An atom that is evidence has none."""
+    atoms: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        evidence: Database,
+        queries: Sequence[Query],
+        *,
+        open_world: Collection[str] = (),
+        closed_world: Collection[str] = (),
+        stated_only: bool = False,
+        max_groundings: int = MAX_GROUNDINGS,
+    ) -> "Question":
+        """A predicate is closed-world if the evidence has an atom of it, unless it is asked for.
+
+        With `stated_only`, the query atoms that the evidence has are asked for, whatever it says
+        of them, and the others are false.
+        """
+        whole = {query.predicate for query in queries if query.is_whole}
+        check_predicates(model, [*open_world, *closed_world])
+        check_closed(closed_world, {*whole, *open_world})
+        model = _with_constants(model, queries)
+        theory = Theory.of(model, [evidence], unit_clauses=False, learning=False)
+        world = theory.world(evidence)
+        asked = _asked(world, queries, max_groundings)
+        opened = {name for name in model.predicates if not evidence.atoms.get(name)}
+        opened = (opened - {*closed_world}) | whole | {*open_world}
+        if stated_only:
+            opened -= asked.keys()
+            asked = {name: _stated(world, name, atoms) for name, atoms in asked.items()}
+        closed = {name: atoms for name, atoms in asked.items() if name not in opened}
+        world = with_unknown(world, closed, forget=stated_only)
+        families = theory.families(world)
+        apart = _independent(world, families, opened, asked)
+        network = ground(
+            world,
+            [family for family in families if apart.isdisjoint(_predicates(family))],
+            len(theory.soft),
+            open_world=opened - apart,
+            max_groundings=max_groundings,
+        )
+        return cls(network, theory.weights, *_listed(network, world, asked))
+
+    def answers(self, values: Array) -> dict[str, float]:
+        """By atom, from a value for each of the network's variables."""
+        return dict(zip(self.atoms, values[self.variables].astype(float).tolist(), strict=True))
+
+
+def check_predicates(model: Model, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in model.predicates:
+            raise FairfoldError(f"{model.name}: {unknown('predicate', name, model.predicates)}")
+
+
+def check_closed(closed: Collection[str], opened: Collection[str]) -> None:
+    if both := sorted({*closed} & {*opened}):
+        raise FairfoldError(f"{both[0]} cannot be closed-world, since it is open or asked for.")
+
+
+def keys_of(atoms: Array, shape: Sequence[int]) -> Array:
+    return ravel(atoms.T, shape, len(atoms))
+
+
+def with_unknown(world: World, atoms: Mapping[str, Array], *, forget: bool) -> World:
+    """These atoms become unknown. Stated ones do only with `forget`."""
+    relations = dict(world.relations)
+    for name, rows in atoms.items():
+        old = relations[name]
+        layers = [(old.atoms, old.values), (rows, np.full(len(rows), UNKNOWN, np.int8))]
+        both, values = map(np.concatenate, zip(*layers[:: -1 if forget else 1], strict=True))
+        first = np.unique(keys_of(both, world.shape(name)), return_index=True)[1]
+        relations[name] = replace(old, atoms=both[first], values=values[first])
+    return replace(world, relations=relations)
+
+
+def _with_constants(model: Model, queries: Sequence[Query]) -> Model:
+    domains = defaultdict(list, {kind: list(listed) for kind, listed in model.domains.items()})
+    for query in queries:
+        for kind, column in zip(query.constant_types, zip(*query.rows, strict=True), strict=True):
+            domains[kind].extend(column)
+    return replace(model, domains=dict(domains))
+
+
+def _asked(world: World, queries: Sequence[Query], most: int) -> dict[str, Array]:
+    positions = worlds.positions(world.domains)
+    found = defaultdict(list)
+    for query in queries:
+        if (size := math.prod(query.grid(positions))) > most:
+            raise FairfoldError(f"{query.predicate} has {size:,} query atoms, which is too many.")
+        found[query.predicate].append(query.atoms(positions))
+    return {name: np.concatenate(parts) for name, parts in found.items()}
+
+
+def _independent(
+    world: World, families: Sequence[Family], opened: set[str], asked: Iterable[str]
+) -> set[str]:
+    """The predicates with unknown atoms that no chain of clauses ties to those asked for."""
+    apart = opened | {name for name, stated in world.relations.items() if UNKNOWN in stated.values}
+    tied = set(asked)
+    while tied:
+        apart -= tied
+        near = [names for names in map(_predicates, families) if names & tied]
+        tied = apart & set().union(*near)
+    return apart
+
+
+def _predicates(family: Family) -> set[str]:
+    return {literal.predicate for literal in family.literals}
+
+
+def _stated(world: World, name: str, atoms: Array) -> Array:
+    stated: Array = atoms[_among(atoms, world.relations[name].atoms, world.shape(name))]
+    return stated
+
+
+def _among(atoms: Array, others: Array, shape: Sequence[int]) -> Array:
+    return np.isin(keys_of(atoms, shape), keys_of(others, shape))
+
+
+def _listed(
+    network: GroundNetwork, world: World, asked: Mapping[str, Array]
+) -> tuple[Array, list[str]]:
+    variables, texts = [np.zeros(0, np.int64)], []
+    for name in filter(network.atoms.__contains__, asked):
+        span, constants = network.atoms[name]
+        chosen = np.flatnonzero(_among(constants, asked[name], world.shape(name)))
+        columns = (
+            np.array(world.domains[kind], object)[constants[chosen, at]]
+            for at, kind in enumerate(world.relations[name].types)
+        )
+        variables.append(span.start + chosen)
+        texts += [atom_text(name, row) for row in zip(*columns, strict=True)]
+    return np.concatenate(variables), texts

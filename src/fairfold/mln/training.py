@@ -1,0 +1,104 @@
+"""Weight learning from a model and databases as they were read."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairfold.bundle import Array
+from fairfold.data.logic.database import Database
+from fairfold.data.logic.theory import Theory
+from fairfold.data.logic.world import TRUE, UNKNOWN, World
+from fairfold.errors import FairfoldError
+from fairfold.learners.markov import diagnostics, inference, learning
+from fairfold.learners.markov.grounding import MAX_GROUNDINGS, ground
+from fairfold.learners.markov.learning import Learnt, Progress
+from fairfold.learners.markov.network import GroundNetwork
+from fairfold.learners.markov.settings import Settings
+from fairfold.mln.querying import check_predicates, keys_of, with_unknown
+from fairfold.protocol.binary import CLIP
+
+
+@dataclass(frozen=True)
+class Training:
+    theory: Theory
+    settings: Settings
+    targets: Sequence[str]
+    """The predicates that are not evidence. Pseudo-likelihood takes none to mean all."""
+    open_world: Collection[str] = ()
+    """The predicates whose unstated atoms are missing, and not false."""
+    stated_only: bool = False
+    """Whether the targets' unstated atoms are false evidence."""
+    seed: int = 0
+    max_groundings: int = MAX_GROUNDINGS
+
+    def __post_init__(self) -> None:
+        check_predicates(self.theory.model, [*self.targets, *self.open_world])
+        if not self.targets and self.settings.method != "pl":
+            raise FairfoldError(
+                "discriminative learning needs the predicates that it is to predict."
+            )
+        if not self.theory.soft:
+            raise FairfoldError(f"{self.theory.model.name} has no formula with a weight to learn.")
+
+    def networks(self, databases: Sequence[Database]) -> list[GroundNetwork]:
+        networks = [network for database in databases for network in self._networks(database)]
+        if not any((network.observed != UNKNOWN).any() for network in networks):
+            names = ", ".join(database.name for database in databases)
+            raise FairfoldError(f"{names}: there is no atom to learn from.")
+        return networks
+
+    def learn(
+        self, networks: Sequence[GroundNetwork], watch: Callable[[Progress], None] | None = None
+    ) -> Learnt:
+        prior_mean = self.theory.weights
+        return learning.learn(networks, self.settings, prior_mean, seed=self.seed, watch=watch)
+
+    def validated(
+        self, learnt: Learnt, training: Sequence[GroundNetwork], held_out: Sequence[GroundNetwork]
+    ) -> tuple[Learnt, float, float]:
+        """With any advice on overfitting, and the conditional log-likelihood of both sides."""
+        fit, validation = (self._score(side, learnt.weights) for side in (training, held_out))
+        if advice := diagnostics.overfitting(fit, validation):
+            learnt = replace(learnt, advice=[*learnt.advice, advice])
+        return learnt, fit, validation
+
+    def _networks(self, database: Database) -> list[GroundNetwork]:
+        world = self.theory.world(database)
+        families = self.theory.families(world)
+        groups = [self.targets]
+        if self.settings.method == "pl":
+            groups = [[name] for name in self.targets or self.theory.model.predicates]
+        networks = []
+        for targets in groups:
+            stated = {name: world.relations[name].atoms for name in targets if self.stated_only}
+            network = ground(
+                with_unknown(world, stated, forget=True),
+                families,
+                len(self.theory.soft),
+                targets=() if self.stated_only else targets,
+                open_world=self.open_world,
+                max_groundings=self.max_groundings,
+            )
+            networks.append(_with_stated_values(network, world, stated))
+        return networks
+
+    def _score(self, networks: Sequence[GroundNetwork], weights: Array) -> float:
+        right = []
+        for network in networks:
+            true = inference.marginals(network, weights, self.settings.sampler, seed=self.seed)
+            known = network.observed != UNKNOWN
+            right.append(np.where(network.observed == TRUE, true, 1 - true)[known])
+        return float(np.log(np.concatenate(right).clip(CLIP, 1 - CLIP)).mean())
+
+
+def _with_stated_values(
+    network: GroundNetwork, world: World, predicates: Collection[str]
+) -> GroundNetwork:
+    """Their variables are their stated atoms, which were made unknown for grounding."""
+    observed = network.observed.copy()
+    for name in network.atoms.keys() & predicates:
+        relation = world.relations[name]
+        order = np.argsort(keys_of(relation.atoms, world.shape(name)))
+        observed[network.atoms[name].span] = relation.values[order]
+    return replace(network, observed=observed) if predicates else network
