@@ -17,6 +17,7 @@ include: "rules/data.smk"
 include: "rules/training.smk"
 include: "rules/subgraphs.smk"
 include: "rules/stacking.smk"
+include: "rules/logic.smk"
 include: "rules/results.smk"
 
 
@@ -26,17 +27,20 @@ FIGURES = [
     plan.in_branch("stacking", f"{EXHIBITS}/accuracy.md"),
     plan.in_branch("sampler", f"{EXHIBITS}/speed-up.md"),
     plan.in_branch("sampler", f"{EXHIBITS}/convergence.png"),
+    plan.in_branch("logic", f"{EXHIBITS}/optimisers.md"),
+    plan.in_branch("logic", f"{EXHIBITS}/learning.png"),
 ]
 
 
 rule all:
-    """Every table and figure, the predictions and the splits, and the summary that is printed at the end."""
+    """Every table and figure, the predictions, splits and learnt models, and the summary that is printed at the end."""
     default_target: True
     input:
         plan.every(f"{STUDY}/summary.txt"),
         [plan.every(f"{STUDY}/tables/{table}.csv") for table in TABLE_PARTS],
         plan.every(f"{CELL}/predictions.csv"),
         plan.every(f"{VARIANT}/splits.json"),
+        plan.in_branch("logic", f"{CELL}/learnt"),
         FIGURES,
 
 
@@ -66,6 +70,6 @@ rule datasets:
 
 
 rule figures:
-    """The study's curves, the subgraphs that its models chose, and the exhibits of stacking."""
+    """The study's curves, the subgraphs that its models chose, and the exhibits of its branches."""
     input:
         FIGURES,

@@ -213,3 +213,37 @@ datasets:
     mirror: text/wikigold.tar.gz
     options: {types: [PER]}
     counts: {documents_read: 145}
+  # Databases of ground atoms, each with a model of config/models.
+  Cora-ER: &cora-er # Bilenko and Mooney 2003; Singla and Domingos 2006; folds of Zhang et al. 2020
+    task: logic
+    file: github-files/expressGNN/ExpressGNN/797897343bcfee8cb703ad22c53e14c38a1e08ea/data/cora
+    parts:
+      - S1/facts
+      - S1/queries
+      - S2/facts
+      - S2/queries
+      - S3/facts
+      - S3/queries
+      - S4/facts
+      - S4/queries
+      - S5/facts
+      - S5/queries
+    mirror: mln/cora-er.tar.gz
+    options: {model: cora, query: &same [SameBib, SameAuthor, SameTitle, SameVenue]}
+    counts: {groups: 5, atoms_read: 70322}
+  Cora-ER-transitive:
+    <<: *cora-er
+    options: {model: cora-transitive, query: *same}
+  WebKB-pages: # Craven et al. 1998
+    task: logic
+    file: github/csrgxtu/maxent/archive/fb733c0531e879273e251dc5915b5045ef9f6314.tar.gz
+    mirror: relational/webkb-pages.tar.gz
+    options: {model: webkb, query: [Class]}
+    counts: {groups: 4, pages: 4162}
+  UW-CSE: # Richardson and Domingos 2006
+    task: logic
+    file: github-files/dominicp6/MarkovLogic/7b22aa3f7fdb495651889b21ece1de7cdb8301eb/Evaluation/Data/uw-cse
+    parts: [ai.db, graphics.db, language.db, systems.db, theory.db]
+    mirror: mln/uw-cse.tar.gz
+    options: {model: uw-cse, query: [advisedBy]}
+    counts: {groups: 5, atoms_read: 2673}

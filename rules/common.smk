@@ -25,6 +25,7 @@ STUDY = f"{plan.results}/{{study}}"
 DATASET = f"{STUDY}/data/{{dataset}}"
 VARIANT = f"{DATASET}/{{features}}"
 CELL = f"{STUDY}/cells/{{dataset}}/{{features}}/{{model}}"
+EXHIBITS = f"{STUDY}/exhibits"
 LOGS = f"{STUDY}/logs"
 
 OTHERS = plan.every(f"{CELL}/others.json", where=lambda cell: cell.others)

@@ -2,7 +2,6 @@
 
 HELD_OUT = f"{CELL}/held-out/{{fold}}.json"
 RACE = f"{VARIANT}/race.json"
-EXHIBITS = f"{STUDY}/exhibits"
 
 
 rule hold_out:

@@ -17,7 +17,7 @@ from fairfold.protocol import splits
 from fairfold.protocol.catalogue import catalogue
 from fairfold.protocol.ingest import Reader
 from fairfold.protocol.partition import partition
-from fairfold.protocol.registry import TASKS
+from fairfold.protocol.registry import TASKS, load_task
 from fairfold.protocol.sources import Source
 from fairfold.store.entries import Store
 from samples import rings_and_trees, tu_files, write_zip
@@ -128,15 +128,22 @@ def test_a_lasting_fault_names_the_url_and_the_mirror_and_stores_nothing(
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, known in catalogue().datasets.items() if known.task != "graphs"]
+    "name",
+    # Cora-ER-transitive has the files of Cora-ER.
+    [n for n, k in catalogue().datasets.items() if k.task != "graphs" and "transitive" not in n],
 )
-def test_networks_and_corpora_come_from_the_public_layout(site, mirror, name):
+def test_networks_corpora_and_databases_come_from_the_public_layout(site, mirror, name):
     known, source = catalogue().datasets[name], site.catalogue.source(name)
     url, packed = urlsplit(source.location).path, mirror / known.mirror
     with tarfile.open(packed) as archive:
-        files = {Path(f.name).name: archive.extractfile(f).read() for f in archive if f.isfile()}
+        paths = {f.name: archive.extractfile(f).read() for f in archive if f.isfile()}
+    files = {Path(path).name: content for path, content in paths.items()}
+    below_root = {path.partition("/")[2]: content for path, content in paths.items()}
     if known.parts:
-        site.answers = {f"{url}/{part}": [files[Path(part).name]] for part in known.parts}
+        site.answers = {
+            f"{url}/{part}": [below_root.get(part) or files[Path(part).name]]
+            for part in known.parts
+        }
     elif url.endswith(".zip"):
         with zipfile.ZipFile("upstream.zip", "w") as archive:
             for file, content in files.items():
@@ -144,7 +151,9 @@ def test_networks_and_corpora_come_from_the_public_layout(site, mirror, name):
         site.answers = {url: [Path("upstream.zip").read_bytes()]}
     else:
         site.answers = {url: [files.get(Path(url).name) or packed.read_bytes()]}
-    options = known.options | ({"sample": 20} if known.task == "names" else {})
+    options = load_task(TASKS[known.task]).attach(known.options, Path())
+    options |= {"sample": 20} if known.task == "names" else {}
+    options |= {"words": 5} if "pages" in known.counts else {}
     reader = Reader(STORE, TASKS[known.task], options, known.counts)
     fetched, mirrored = (reader.read(origin) for origin in (source, Source.local(packed)))
     assert site.requests == list(site.answers)

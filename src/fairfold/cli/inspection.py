@@ -34,12 +34,12 @@ def read(data: str, options: Json, task: str | None = "graphs") -> Reading:
         try:
             recognising = (name for name in TASKS if load_task(TASKS[name]).recognises(path))
             task = task or next(recognising, "graphs")
-            return load_task(TASKS[task]).read(path, _checked(options, task))
+            return load_task(TASKS[task]).read(path, _attached(_checked(options, task), task))
         except FairfoldError as error:
             raise located(error, str(path)) from None
     if data in known:
         task, counts = known[data].task, known[data].published_counts(options)
-        options = known[data].options | _checked(options, task)
+        options = _attached(known[data].options | _checked(options, task), task)
         reader = Reader(Store(default_root()), TASKS[task], options, counts)
         structure, labels = (entry.load() for entry in reader.read(catalogue().source(data)))
         facts, repairs = labels.meta["facts"], labels.meta["repairs"]
@@ -67,6 +67,11 @@ def _checked(options: Json, task: str) -> Json:
         except ValueError as error:
             raise FairfoldError(f"`{key}`: {error}") from None
     return valid
+
+
+def _attached(options: Json, task: str) -> Json:
+    """Files can be looked at without the options that a study would need."""
+    return options and load_task(TASKS[task]).attach(options, Path())
 
 
 def describe(facts: Json) -> str:

@@ -7,5 +7,5 @@ from fairfold.cli.mln_infer import infer
 from fairfold.cli.mln_learn import learn
 
 app = typer.Typer(no_args_is_help=True, help="Markov logic, with Alchemy's files and flags.")
-app.command(cls=AlchemyCommand, no_args_is_help=True)(learn)
-app.command(cls=AlchemyCommand, no_args_is_help=True)(infer)
+app.command(cls=AlchemyCommand)(learn)
+app.command(cls=AlchemyCommand)(infer)

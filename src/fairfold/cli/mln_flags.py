@@ -47,7 +47,7 @@ class AlchemyCommand(TyperCommand):
             for option in self.get_params(ctx)
             for flag in (*option.opts, *option.secondary_opts)
         }
-        return super().parse_args(ctx, list(_screened(args, switches)))
+        return super().parse_args(ctx, list(_screened(args or ["--help"], switches)))
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         """Plain lists, which hold forty flags better than boxes do."""

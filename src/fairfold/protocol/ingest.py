@@ -11,6 +11,7 @@ from fairfold.errors import FairfoldError, located
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol.registry import load_task
 from fairfold.protocol.sources import Source, digest_path
+from fairfold.protocol.task import without_paths
 from fairfold.store.entries import Entry, Store
 from fairfold.store.keys import Recipe
 
@@ -61,7 +62,8 @@ class Reader:
         return Dataset(self.task, structure, features.pointer, features.meta["name"])
 
     def _read(self, path: Path) -> tuple[Entry, Entry]:
-        inputs = {"task": self.task, "content": digest_path(path), "options": self.options}
+        options = without_paths(self.options)
+        inputs = {"task": self.task, "content": digest_path(path), "options": options}
         code = fingerprint(self.task)
         recipes = Recipe("structures", inputs, code), Recipe("labels", inputs, code)
         structure, labels = map(self.store.get, recipes)
@@ -81,10 +83,11 @@ class Reader:
 
     def _check(self, facts: Json) -> None:
         for name, count in self.published.items():
-            if abs(facts[name] - count) > 0.011:  # The published means have two decimals.
+            found = facts.get(name, 0)
+            if abs(found - count) > 0.011:  # The published means have two decimals.
                 raise FairfoldError(
                     f"this is not the published data set: its {name.replace('_', ' ')} come to "
-                    f"{facts[name]:g}, not {count:g}."
+                    f"{found:g}, not {count:g}."
                 )
 
 

@@ -11,6 +11,7 @@ TASKS = {
     "graphs": "fairfold.tasks.graphs:GraphTask",
     "nodes": "fairfold.tasks.nodes:NodeTask",
     "names": "fairfold.tasks.names:NameTask",
+    "logic": "fairfold.tasks.logic:LogicTask",
 }
 
 

@@ -1,6 +1,7 @@
 """Outer folds, each with its inner holdout: stratified, grouped, or read from a file."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,8 +36,9 @@ def generate(
     A class smaller than `folds` is just absent from some test folds.
     """
     units = np.flatnonzero(np.diff(labels.offsets))
-    if len(units) < max(folds, 4):
-        raise FairfoldError(f"{len(units)} labelled items are too few for {folds} folds.")
+    if len(units) < folds or len(units) - math.ceil(len(units) / folds) < 2:
+        remedy = " Give this data set fewer `folds`." if 3 <= len(units) < folds else ""
+        raise FairfoldError(f"{len(units)} labelled items are too few for {folds} folds.{remedy}")
     rng = np.random.default_rng(seed)
     strata = labels.strata()
     if groups is None:

@@ -111,15 +111,18 @@ class _Resolver:
     def _data(self, name: str, section: DatasetSection) -> Data:
         task = _task_target(self._task(name))
         options = self._options(name, task, section)
-        if section.path is not None:
-            with self.document.at("datasets", name, "path"):
-                return Data(name, task, Source.local(self._beside(section.path)), options, {})
         known = catalogue().of_task(self._task(name))
         with self.document.at("datasets", name):
-            if name not in known:
+            if section.path is not None:
+                with self.document.at("datasets", name, "path"):
+                    source, counts = Source.local(self._beside(section.path)), {}
+            elif name in known:
+                source, counts = catalogue().source(name), known[name].published_counts(options)
+                options = known[name].options | options
+            else:
                 raise ValueError(f"{unknown('data set', name, known)} Or give it a `path`.")
-        counts = known[name].published_counts(options)
-        return Data(name, task, catalogue().source(name), known[name].options | options, counts)
+            options = load_task(task).attach(options, self.document.path.parent)
+        return Data(name, task, source, options, counts)
 
     def _options(self, name: str, task: str, section: DatasetSection) -> Json:
         types, options = load_task(task).options, {}

@@ -44,6 +44,11 @@ class Task(ABC, Generic[Data]):
         With `label: False`, which every task may get, the labels will not be used.
         """
 
+    def attach(self, options: Json, folder: Path) -> Json:
+        """The options as `read` gets them, before any job starts. A path in them, which is
+        relative to `folder`, becomes an `attachment`."""
+        return options
+
     def recognises(self, path: Path) -> bool:
         """Whether `fairfold inspect` should read these files as this task's, and not as graphs."""
         return False
@@ -63,6 +68,18 @@ class Task(ABC, Generic[Data]):
     def copies(self, data: Data) -> Array | None:
         """For each unit, an id that its exact copies share; None if units cannot be copies."""
         return None
+
+
+def attachment(path: Path, digest: str) -> Json:
+    """The value of an option that names a file. Only the `digest` of its content enters a key."""
+    return {"path": str(path), "digest": digest}
+
+
+def without_paths(options: Json) -> Json:
+    return {
+        name: value["digest"] if isinstance(value, dict) and "path" in value else value
+        for name, value in options.items()
+    }
 
 
 def accuracy(truth: Labels, probabilities: Array) -> float:

@@ -1,6 +1,5 @@
 """The exhibits of Kou and Cohen's poster: accuracy, speed-up over Gibbs sampling, convergence."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, mean, pstdev
 
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 from fairfold.bundle import Json
 from fairfold.protocol.trainer import Status
 from fairfold.report.figures import panels
+from fairfold.report.markdown import markdown
 
 SWEEPS = (50, 100)
 
@@ -33,7 +33,7 @@ def accuracy_page(rows: Sequence[Json]) -> str:
         cells = {(_model(r), _dataset(r)): _score(r) for r in rows if r["metric"] == metric}
         models, datasets = (dict.fromkeys(keys) for keys in zip(*cells, strict=True))
         body = [[model, *(cells.get((model, d), "") for d in datasets)] for model in models]
-        parts.append(_markdown([metric, *datasets], body))
+        parts.append(markdown([metric, *datasets], body))
     notes = "Mean ± standard deviation over the folds."
     if any(row["published"] for row in rows):
         notes += " Published figures are in brackets."
@@ -77,7 +77,7 @@ def speed_up_page(rows: Sequence[Json]) -> str:
     pairs, datasets = (dict.fromkeys(keys) for keys in zip(*cells, strict=True))
     body = [[pair, *(cells.get((pair, d), "") for d in datasets)] for pair in pairs]
     note = "Ratios of the CPU time of inference. Any published ones are in brackets."
-    return f"{_markdown(['speed-up', *datasets], body)}\n{note}\n"
+    return f"{markdown(['speed-up', *datasets], body)}\n{note}\n"
 
 
 def convergence(races: Iterable[Json]) -> Iterator[Json]:
@@ -146,10 +146,3 @@ def _score(row: Json) -> str:
 
 def _bracketed(published: float | None) -> str:
     return "" if published is None else f" ({published:.1f})"
-
-
-def _markdown(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
-    """Names stay text."""
-    rows = [header, ["---"] * len(header), *body]
-    escaped = ([re.sub(r"[\\|<>*_`\[\]&]", r"\\\g<0>", cell) for cell in row] for row in rows)
-    return "".join(f"| {' | '.join(row)} |\n" for row in escaped)

@@ -25,11 +25,12 @@ def summarise(title: str, scores: Sequence[Json], datasets: Sequence[Json]) -> s
 
 def _table(scores: Sequence[Json], datasets: Sequence[Json]) -> str:
     models = {row["model"]: row["model"] + " (oracle)" * ("oracle" in row) for row in scores}
+    digits = 3 if all(abs(row["mean"] or 0) <= 1 for row in scores) else 1  # Not percentages.
     rows = [["data set", "features", "folds", "majority", *models.values()]]
     for about in datasets:
         key = about["dataset"], about["features"]
         if own := [row for row in scores if (row["dataset"], row["features"]) == key]:
-            cells = {row["model"]: _score(row) for row in own}
+            cells = {row["model"]: _score(row, digits) for row in own}
             majority = "" if about["majority"] is None else f"{about['majority']:.1f}"
             rows.append([*key, str(own[0]["folds"]), majority, *(cells.get(m, "") for m in models)])
     filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
@@ -48,5 +49,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _score(row: Json) -> str:
-    return f"{row['mean']:.1f} ± {row['std']:.1f}" if row["status"] == Status.OK else row["status"]
+def _score(row: Json, digits: int) -> str:
+    if row["status"] != Status.OK:
+        return str(row["status"])
+    return f"{row['mean']:.{digits}f} ± {row['std']:.{digits}f}"

@@ -19,6 +19,7 @@ from fairfold.store.keys import digest
 from fairfold.workflow.jobs import STAGES
 
 _RACE = "fairfold.learners.stacking.race:race"
+_TRACER = "fairfold.learners.markov.tracing:Tracer"
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,8 @@ class Job:
                     "seed": protocol.seed,
                     "fresh_validation": protocol.fresh_validation,
                 }
+            case "trace":
+                return {"tracer": _TRACER, "code": digest(fingerprint(_TRACER))}
             case "accuracy" | "speed_up":
                 return {"published": published_figures(study.name)}
             case "table":

@@ -1,7 +1,7 @@
 """Conjunctive normal form, by distribution. An existential is a disjunction over its domain."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -30,23 +30,20 @@ class Size(NamedTuple):
     literals: float
 
 
-def clauses(formula: Formula, domains: Mapping[str, int]) -> list[Clause]:
-    """Without repeats and tautologies. `domains` has the number of constants of each type."""
-    found = _Converter(domains).convert(formula, True, {})
-    return list({frozenset(clause): clause for clause in found}.values())
+def clauses(formula: Formula, hard: bool, domains: Mapping[str, int]) -> list[tuple[Clause, float]]:
+    """Each with its share of the weight. `domains` has the number of constants of each type.
 
-
-def united(found: list[Clause]) -> list[tuple[Clause, float]]:
-    """The clauses of a soft formula, each with its part of the weight.
-
-    As in Alchemy, the parts are equal, and two or more unit clauses stay together: they become
-    the one clause that is their negation, with the opposite weight.
+    The shares are Alchemy's. They are equal, and a clause that always holds takes one away with it.
+    Two or more unit clauses stay together, as the clause that is their negation, with a negative
+    share. Only a hard formula gives the empty clause, if it cannot hold.
     """
-    units = [clause[0] for clause in found if len(clause) == 1]
-    signed = [(clause, 1) for clause in found if len(clause) != 1 or len(units) == 1]
-    if len(units) > 1:
-        signed.append((tuple((atom, not positive) for atom, positive in units), -1))
-    return [(clause, sign / len(signed)) for clause, sign in signed]
+    found = [(clause, 1) for clause in _Converter(domains).convert(formula, True, {})]
+    units = [clause[0] for clause, _ in found if len(clause) == 1]
+    if len(units) > 1 and not hard:
+        found = [(clause, sign) for clause, sign in found if len(clause) != 1]
+        found.append((tuple({(atom, not positive): None for atom, positive in units}), -1))
+    kept = [(_undecided(clause), sign) for clause, sign in found if not _always_holds(clause)]
+    return [(clause, 1 if hard else sign / len(found)) for clause, sign in kept if clause or hard]
 
 
 def has_existential(formula: Formula, positive: bool | None = True) -> bool:
@@ -66,7 +63,7 @@ def has_existential(formula: Formula, positive: bool | None = True) -> bool:
 
 
 def size(formula: Formula, domains: Mapping[str, int]) -> Size:
-    """Before repeats and tautologies are removed. It is found without building any clause."""
+    """Before anything is simplified. It is found without building a clause."""
     return _sizes(formula, domains)[0]
 
 
@@ -92,7 +89,8 @@ def _sizes(formula: Formula, domains: Mapping[str, int]) -> tuple[Size, Size]:
         return _any(yes), _all(no)
     if symbol == "=>":
         return _any([no[0], yes[1]]), _all([yes[0], no[1]])
-    return _all([_any([no[0], yes[1]]), _any([yes[0], no[1]])]), _all([_any(yes), _any(no)])
+    ways, failures = [(no[0], yes[1]), (no[1], yes[0])], [(yes[0], no[1]), (yes[1], no[0])]
+    return _all(map(_any, ways)), _any(map(_all, failures))
 
 
 def _all(parts: Iterable[Size]) -> Size:
@@ -115,20 +113,19 @@ class _Converter:
     def convert(self, formula: Formula, positive: bool, bound: dict[Term, Term]) -> list[Clause]:
         match formula:
             case Atom(predicate, terms):
-                return _literal(Atom(predicate, replaced(terms, bound)), positive)
+                return [((Atom(predicate, replaced(terms, bound)), positive),)]
             case Not(body):
                 return self.convert(body, not positive, bound)
             case Connective("=>", (condition, consequence)):
                 return self.convert(Connective("v", (Not(condition), consequence)), positive, bound)
             case Connective("<=>", (left, right)):
-                right = right if positive else Not(right)
                 ways = Connective("=>", (left, right)), Connective("=>", (right, left))
-                return self.convert(Connective("^", ways), True, bound)
+                return self.convert(Connective("^", ways), positive, bound)
             case Connective(symbol, parts):
                 sides = [self.convert(part, positive, bound) for part in parts]
                 if (symbol == "^") == positive:
                     return list(itertools.chain.from_iterable(sides))
-                return list(_distributed(sides))
+                return _distributed(sides)
             case Quantified(universal, variable, body):
                 if universal == positive:
                     fresh = replace(variable, scope=next(self._scopes))
@@ -137,20 +134,29 @@ class _Converter:
                     Constant(at, variable.type) for at in range(self._domains[variable.type])
                 )
                 sides = [self.convert(body, positive, bound | {variable: one}) for one in choices]
-                return list(_distributed(sides))
+                return _distributed(sides)
 
 
-def _literal(atom: Atom, positive: bool) -> list[Clause]:
-    """No clause is truth, and the empty clause is falsehood."""
-    if atom.predicate == EQUALS:
-        left, right = atom.terms
-        if left == right or (isinstance(left, Constant) and isinstance(right, Constant)):
-            return [] if (left == right) == positive else [()]
-    return [((atom, positive),)]
+def _distributed(sides: list[list[Clause]]) -> list[Clause]:
+    choices = itertools.product(*sides)
+    return [tuple(dict.fromkeys(itertools.chain.from_iterable(choice))) for choice in choices]
 
 
-def _distributed(sides: list[list[Clause]]) -> Iterator[Clause]:
-    for choice in itertools.product(*sides):
-        literals = dict.fromkeys(itertools.chain.from_iterable(choice))
-        if not any((atom, False) in literals for atom, positive in literals if positive):
-            yield tuple(literals)
+def _always_holds(clause: Clause) -> bool:
+    denied = {atom for atom, positive in clause if not positive}
+    return any(
+        _truth(atom) == positive or (positive and atom in denied) for atom, positive in clause
+    )
+
+
+def _undecided(clause: Clause) -> Clause:
+    return tuple(literal for literal in clause if _truth(literal[0]) is None)
+
+
+def _truth(atom: Atom) -> bool | None:
+    """That of an equality between constants, or of a term with itself."""
+    if atom.predicate != EQUALS:
+        return None
+    left, right = atom.terms
+    is_ground = isinstance(left, Constant) and isinstance(right, Constant)
+    return left == right if is_ground or left == right else None

@@ -104,14 +104,6 @@ class Expander:
         return parts
 
 
-def shared(
-    formula: Formula, hard: bool, domains: Mapping[str, int]
-) -> list[tuple[cnf.Clause, float]]:
-    """The formula's clauses, each with its part of the weight."""
-    found = cnf.clauses(formula, domains)
-    return [(clause, 1.0) for clause in found] if hard else cnf.united(found)
-
-
 def check_size(
     formula: Formula, domains: Mapping[str, int], statement: Statement, copies: int = 1
 ) -> None:
@@ -131,7 +123,7 @@ def _clauses(
     if cnf.has_existential(formula):
         return None
     check_size(formula, {}, statement)
-    found = [(*canonical(clause), share) for clause, share in shared(formula, hard, {})]
+    found = [(*canonical(clause), share) for clause, share in cnf.clauses(formula, hard, {})]
     return list(found) if all(shape.stands_alone for shape, _, _ in found) else None
 
 

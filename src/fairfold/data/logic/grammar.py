@@ -38,7 +38,7 @@ application: NAME "(" argument ("," argument)* ")"
 ?term: NAME | CONSTANT | application | "+" NAME  -> each
 
 database: fact+
-fact: SIGN? application | CONSTANT "=" application
+fact: (FALSE | UNKNOWN)? application | CONSTANT "=" application
 
 queries: query (","? query)*
 ?query: NAME | CONSTANT | application
@@ -49,7 +49,8 @@ _FORALL.2: /forall(?![\w'-])/i
 NAME: /[^\W\d][\w'-]*/
 CONSTANT: "$"
 ELLIPSIS: "..."
-SIGN: "!" | "?"
+FALSE: "!"
+UNKNOWN: "?"
 %ignore /\s+/
 """
 
@@ -62,7 +63,7 @@ _HINTS = {
     r"[&|~¬∧∨]": "The connectives are !, ^, v, => and <=>.",  # noqa: RUF001
     r"[\"'“”]": 'A quoted constant stands between two straight quotes (") on one line.',
 }
-_AFTER_AN_ATOM = "Probabilities and real values of atoms are not supported."
+_VALUED = re.compile(r"\)\s*-?[\d.]*\d(e-?\d+)?$")
 
 
 @cache
@@ -74,9 +75,11 @@ def parse(statement: Statement, start: Literal["model", "database", "queries"]) 
     try:
         return _parser().parse(statement.shape, start)
     except UnexpectedInput as error:
+        if start == "database" and _VALUED.search(statement.text):
+            raise statement.fault("probabilities and values of atoms are not supported.") from None
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise statement.fault(_unfinished(statement.shape)) from None
-        raise statement.fault(_unexpected(statement, error.pos_in_stream or 0, start)) from None
+        raise statement.fault(_unexpected(statement, error.pos_in_stream or 0)) from None
 
 
 def column(statement: Statement, token: Token) -> int:
@@ -98,13 +101,11 @@ def _unfinished(shape: str) -> str:
     return "it ends too soon. A predicate needs arguments, and a connective two sides."
 
 
-def _unexpected(statement: Statement, position: int, start: str) -> str:
+def _unexpected(statement: Statement, position: int) -> str:
     before, rest = statement.shape[:position], statement.shape[position:]
     if rest.startswith(PLACEHOLDER):
         found = statement.constants[before.count(PLACEHOLDER)]
     else:
         found = next(iter(re.findall(r"<=>|=>|\w+|.", rest)), "")
     hint = next((hint for signs, hint in _HINTS.items() if re.fullmatch(signs, found)), "")
-    if start == "database" and found[:1].isdigit() and before.rstrip().endswith(")"):
-        hint = _AFTER_AN_ATOM
     return f"unexpected {found!r}. {hint}".rstrip()

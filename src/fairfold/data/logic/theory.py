@@ -10,16 +10,9 @@ from typing import Self
 import numpy as np
 
 from fairfold.bundle import Array
-from fairfold.data.logic import worlds, writer
+from fairfold.data.logic import cnf, worlds, writer
 from fairfold.data.logic.database import Database, Row
-from fairfold.data.logic.expansion import (
-    Expander,
-    Instance,
-    Template,
-    Whole,
-    check_size,
-    shared,
-)
+from fairfold.data.logic.expansion import Expander, Instance, Template, Whole, check_size
 from fairfold.data.logic.formulas import Atom, Constant, Term, Variable, substituted
 from fairfold.data.logic.model import Model, Rule
 from fairfold.data.logic.shapes import Shape, as_written
@@ -145,12 +138,12 @@ def _tied(
             Constant(at, kind): Constant(row[at], kind)
             for at, kind in enumerate(whole.constant_types)
         }
-        for clause, share in shared(substituted(whole.formula, chosen), feature == HARD, sizes):
-            if clause:
-                shape, positions = as_written(clause)
-                found[shape].append((positions, feature, share))
-            elif feature == HARD:
+        formula = substituted(whole.formula, chosen)
+        for clause, share in cnf.clauses(formula, feature == HARD, sizes):
+            if not clause:
                 raise statement.fault("this hard formula cannot hold with these constants.")
+            shape, positions = as_written(clause)
+            found[shape].append((positions, feature, share))
     for shape, members in found.items():
         rows, owners, shares = zip(*members, strict=True)
         arrays = np.array(rows, np.int64), np.array(owners, np.int64), np.array(shares)

@@ -24,7 +24,7 @@ class Advice(NamedTuple):
 
 
 def overfitting(training_cll: float, validation_cll: float) -> Advice | None:
-    """The loss on validation data is more than twice that in training, and 0.05 nats an atom more."""
+    """The loss in validation is over twice that in training, and 0.05 nats an atom more."""
     if validation_cll >= min(2 * training_cll, training_cll - 0.05):
         return None
     problem = (

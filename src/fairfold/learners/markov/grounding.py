@@ -55,7 +55,7 @@ class _Builder:
         self._baseline = np.zeros(features)
         blocks = len(variables.block_sizes)
         # Chunks of (literals, lengths, features, shares), and of (variables, features, shares).
-        self._clauses = [
+        self._clauses: list[tuple[Array, ...]] = [
             (
                 2 * variables.block_members + 1,
                 variables.block_sizes,
@@ -63,7 +63,8 @@ class _Builder:
                 np.zeros(blocks),
             )
         ]
-        self._units = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))]
+        nothing = np.zeros(0, np.int32)
+        self._units: list[tuple[Array, ...]] = [(nothing, nothing, np.zeros(0))]
 
     def add(self, family: Family, rows: Array, literals: Array) -> None:
         lengths = _tidy(literals)
@@ -148,7 +149,7 @@ def _tidy(literals: Array) -> Array:
 
 @kernel
 def _merge(offsets: Array, literals: Array) -> tuple[Array, Array, Array]:
-    """Number the distinct clauses in order of appearance. Returns the numbers, and those clauses."""
+    """Returns each clause's number, in order of first appearance, and the distinct clauses."""
     total = len(offsets) - 1
     bits = int(np.log2(total + 1)) + 2
     slots = np.full(1 << bits, -1, np.int32)

@@ -1,7 +1,7 @@
 """The groundings of a family of clauses that the evidence does not satisfy.
 
-A negative literal is satisfied by every false atom, so it joins the bindings with the few atoms that
-may be true. Only variables that no such literal binds run over their whole domains.
+A negative literal is satisfied by every false atom, so it joins the bindings with the few atoms
+that may be true. Only variables that no such literal binds run over their whole domains.
 """
 
 import math

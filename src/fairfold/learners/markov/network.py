@@ -48,7 +48,7 @@ class GroundNetwork:
     features: sparse.csr_array
     """What each clause, while it holds, adds to each count."""
     units: sparse.csr_array
-    """Soft unit clauses are not listed. This is what each variable, while true, adds to each count."""
+    """What each variable, while true, adds to each count. Soft unit clauses are only here."""
     baseline: Array
     """The counts of the unit clauses while every variable is false."""
 

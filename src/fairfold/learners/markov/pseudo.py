@@ -40,7 +40,7 @@ class PseudoLikelihood:
         loss, gradient = self._prior.penalty(weights), self._prior.gradient(weights)
         for part in self._parts:
             losses, chances = part.softmax(weights)
-            loss += part.importance @ losses
+            loss += float(part.importance @ losses)
             gradient += (part.importance[part.sites] * chances) @ part.changes
         return loss, gradient
 

@@ -2,10 +2,10 @@
 
 MC-SAT binds each clause that is in its preferred state with probability 1 - exp(-|weight|), and
 draws the next state from those that respect the bound clauses. SampleSAT does that with annealing
-moves, which flip any variable, and WalkSAT moves, which flip one of a violated clause. Its draws are
-only roughly uniform. Here one annealing move from the current state is followed by WalkSAT moves
-until nothing is violated, and Metropolis-Hastings accepts or rejects the whole walk. It can reach
-every state that satisfies the hard clauses, and it leaves the distribution exactly as it is.
+moves, which flip any variable, and WalkSAT moves, which flip one of a violated clause. Its draws
+are only roughly uniform. Here one annealing move from the current state is followed by WalkSAT
+moves until nothing is violated, and the whole walk is accepted or rejected. It can reach every
+state that satisfies the hard clauses, and it leaves the distribution exactly as it is.
 
 Unit clauses are not bound: they enter the acceptance ratio. A clause's coin is a hash, tossed only
 when the walk comes to it, so a step costs nothing for the clauses that it does not touch.
@@ -34,7 +34,8 @@ def mc_sat(wiring: Wiring, state: State, steps: int, rng: Generator) -> None:
         cap = int(_SHORTEST_CAP / (1 - rng.random()))
         log_odds = 0.0
         for mark, walk, sign in ((_THERE, there, -1), (_BACK, back, 1)):
-            walk.clear(), choices.clear(), pending.clear()
+            for scratch in (walk, choices, pending):
+                scratch.clear()
             variable = first
             while variable >= 0 and len(walk) < cap:
                 marks[variable] = mark

@@ -40,11 +40,11 @@ class Chain:
         network, truth = self._network, self.state.truth
         last, held = truth.copy(), self.state.support[:, 0] > 0
         counts = network.baseline + truth @ network.units + held @ network.features
-        matrices = [(m.indptr, m.indices, m.data) for m in (network.units, network.features)]
+        units, features = ((m.indptr, m.indices, m.data) for m in (network.units, network.features))
         rows = np.empty((samples, len(counts)))
         for row in rows:
             self.step()
-            _tally(network.wiring, self.state, last, held, *matrices, counts)
+            _tally(network.wiring, self.state, last, held, units, features, counts)
             row[:] = counts
         return rows
 

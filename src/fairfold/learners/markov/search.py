@@ -1,8 +1,8 @@
 """MaxWalkSAT: a state of high probability that satisfies the hard clauses.
 
 In a large network most costly clauses are meant to stay so, and one long noisy walk damages more
-than it mends. So the search climbs to a local optimum, and then takes short walks. Each attends only
-to the clauses that it has made costly itself, and is undone unless it gains.
+than it mends. So the search climbs to a local optimum, and then takes short walks. Each attends
+only to the clauses that it has made costly itself, and is undone unless it gains.
 """
 
 import numpy as np

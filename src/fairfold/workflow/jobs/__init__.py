@@ -25,6 +25,7 @@ STAGES = {
     **dict.fromkeys(("score", "table", "summary"), "results"),
     **dict.fromkeys(("curve", "explain"), "figures"),
     **dict.fromkeys(("race", "score_race", "accuracy", "speed_up", "convergence"), "stacking"),
+    **dict.fromkeys(("trace", "score_traces", "learning", "optimisers", "export"), "logic"),
 }
 """The module of each stage, in the order of the pipeline."""
 

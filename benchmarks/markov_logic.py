@@ -1,0 +1,193 @@
+"""`fairfold mln` beside Alchemy 2, on one core. Alchemy's programs are given by path.
+
+Both get the same files and flags, and are timed as whole processes; our kernels are compiled first.
+An inference run gives both the weights that Alchemy learnt. A learning run is scored on a held-out
+database by our inference, so that only the weights differ.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.metrics import average_precision_score
+
+from fairfold.data.logic.database import Database, atom_text, parse_database
+from fairfold.data.logic.world import TRUE
+from fairfold.protocol.binary import CLIP
+
+FAIRFOLD = [sys.executable, "-c", "from fairfold.cli.main import main; main()", "mln"]
+LEARNING = ["-d", "-dNumIter", "10", "-infer", "-ms -maxSteps 5"]
+INFERENCE = ["-ms", "-maxSteps", "1000"]
+WEBKB = """\
+Has(page, word)
+Links(page, page)
+Class(page, class)
+Class(p, +c)
+Has(p, +w) => Class(p, +c)
+Class(p, +c) ^ Links(p, q) => Class(q, +d)
+"""
+
+
+class Problem(NamedTuple):
+    name: str
+    model: str
+    training: Database
+    test: Database
+    query: list[str]
+    flags: list[str]
+    """For learning."""
+    times_inference: bool = True
+
+
+def unpacked(archive):
+    with tarfile.open(archive) as tar:
+        files = (member for member in tar if member.isfile())
+        return {f.name.partition("/")[2]: tar.extractfile(f).read().decode() for f in files}
+
+
+def webkb(data):
+    files = unpacked(data / "relational/webkb-linqs.tar.gz")
+
+    def database(*universities):
+        pages, atoms = {}, []
+        for university in universities:
+            for url, *words, label in map(str.split, files[f"{university}.content"].splitlines()):
+                page = pages[url] = f"P{len(pages)}"
+                atoms.append(("Class", page, label.capitalize()))
+                atoms += [("Has", page, f"W{at}") for at, has in enumerate(words) if has == "1"]
+            for cited, citing in map(str.split, files[f"{university}.cites"].splitlines()):
+                atoms.append(("Links", pages[citing], pages[cited]))
+        return Database.of("webkb", atoms)
+
+    training, test = database("texas", "washington", "wisconsin"), database("cornell")
+    return Problem("WebKB", WEBKB, training, test, ["Class"], ["-noAddUnitClauses"])
+
+
+def uw_cse(data):
+    files = unpacked(data / "mln/uw-cse.tar.gz")
+    training, test = (parse_database(files[name], name) for name in ("graphics.db", "ai.db"))
+    return Problem("UW-CSE", files["uw.mln"], training, test, ["advisedBy"], [])
+
+
+def cora(data):
+    """Without the transitivity of records, and the rules from words to records."""
+    files = unpacked(data / "mln/cora-er.tar.gz")
+    model = "".join(
+        line
+        for line in files["er-bnct.mln"].splitlines(keepends=True)
+        if line.count("SameBib") != 3 and not ("+w" in line and "SameBib" in line)
+    )
+    training, test = (
+        parse_database(f"{files[f'{fold}/facts']}\n{files[f'{fold}/queries']}", fold)
+        for fold in ("S5", "S1")
+    )
+    query = ["SameBib", "SameAuthor", "SameTitle", "SameVenue"]
+    return Problem("Cora", model, training, test, query, [], times_inference=False)
+
+
+def run(folder, command):
+    """The CPU seconds of the whole process."""
+    with (folder / "log").open("w") as log:
+        environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed:\n{(folder / 'log').read_text()[-2000:]}")
+    return usage.ru_utime + usage.ru_stime
+
+
+def run_once(folder, name, command):
+    """Alchemy takes minutes, so a folder that is kept remembers its runs."""
+    if not (record := folder / f"{name}.seconds").exists():
+        record.write_text(str(run(folder, command)))
+    return float(record.read_text())
+
+
+def scores(problem, results):
+    """The atoms of a results file, their average precision and their mean log-likelihood."""
+    true = {
+        atom_text(name, row)
+        for name in problem.query
+        for row, value in problem.test.atoms[name].items()
+        if value == TRUE
+    }
+    found = dict(map(str.split, results.read_text().splitlines()))
+    if not true <= found.keys():
+        raise SystemExit(f"{results} lacks true atoms.")
+    labels = np.array([atom in true for atom in found])
+    probabilities = np.array(list(found.values()), float)
+    right = np.where(labels, probabilities, 1 - probabilities).clip(CLIP, 1 - CLIP)
+    return set(found), average_precision_score(labels, probabilities), np.log(right).mean()
+
+
+def compare(problem, folder, options):
+    """For each run: its name, and each side's seconds and results file."""
+    evidence = {
+        name: rows for name, rows in problem.test.atoms.items() if name not in problem.query
+    }
+    (folder / "model.mln").write_text(problem.model)
+    (folder / "training.db").write_text(problem.training.text())
+    (folder / "evidence.db").write_text(Database("evidence", evidence).text())
+    query = ",".join(problem.query)
+
+    def learn(output):
+        files = ["-i", "model.mln", "-t", "training.db", "-o", output]
+        return [*files, "-ne", query, *LEARNING, *problem.flags]
+
+    def infer(model, results):
+        return ["-i", model, "-e", "evidence.db", "-r", results, "-q", query, *INFERENCE]
+
+    theirs = run_once(folder, "learnwts", [options.learnwts, *learn("alchemy.mln")])
+    run(folder, [*FAIRFOLD, "learn", *learn("ours.mln")])  # It compiles what it needs.
+    ours = run(folder, [*FAIRFOLD, "learn", *learn("ours.mln")])
+    run(folder, [*FAIRFOLD, "infer", *infer("ours.mln", "ours.results")])
+    our_inference = run(folder, [*FAIRFOLD, "infer", *infer("alchemy.mln", "crossed.results")])
+    yield "learning", (theirs, "crossed.results"), (ours, "ours.results")
+    if problem.times_inference:
+        theirs = run_once(
+            folder, "infer", [options.infer, *infer("alchemy.mln", "alchemy.results")]
+        )
+        yield "inference", (theirs, "alchemy.results"), (our_inference, "crossed.results")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--learnwts", type=os.path.abspath, required=True)
+    parser.add_argument("--infer", type=os.path.abspath, required=True)
+    parser.add_argument("--mirror", type=Path, required=True, help="It has mln/ and relational/.")
+    parser.add_argument("--keep", type=Path, help="Work here, and reuse Alchemy's earlier runs.")
+    options = parser.parse_args()
+
+    print("Each pair is Alchemy, then fairfold.\n")
+    print("| Run | CPU s | Ratio | AUC | CLL |\n|---|---|---|---|---|")
+    ratios = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for problem in (make(options.mirror) for make in (webkb, uw_cse, cora)):
+            folder = Path(options.keep or scratch, problem.name)
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, *sides in compare(problem, folder, options):
+                seconds, results = zip(*sides, strict=True)
+                atoms, auc, cll = zip(*(scores(problem, folder / f) for f in results), strict=True)
+                if atoms[0] != atoms[1]:
+                    raise SystemExit("The programs answer for different atoms.")
+                ratios.append(seconds[0] / seconds[1])
+                cells = [
+                    f"{problem.name}, {name}",
+                    "{:.1f} / {:.1f}".format(*seconds),
+                    f"{ratios[-1]:.1f}",
+                    "{:.3f} / {:.3f}".format(*auc),
+                    "{:.3f} / {:.3f}".format(*cll),
+                ]
+                print("|", " | ".join(cells), "|", flush=True)
+    print(f"| Geometric mean | | {geometric_mean(ratios):.1f} | | |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+# Contrastive divergence, with the rate of each weight divided by its clause's true groundings.
+learner: fairfold.learners.markov.learner:MarkovLogic
+task: logic
+branches: [logic]
+
+parameters:
+  method: [cd-pw]
+  iterations: count
+  prior_std: positive
+  rate: positive
+  samples: count # Of each iteration.
+  restart_every: count or never
+  sampler: [mcsat, gibbs]
+  steps: count # Of the inference that predicts.
+
+grids:
+  default:
+    method: cd-pw
+    iterations: 100
+    prior_std: [0.3, 2]
+    rate: [0.001, 0.01, 0.1, 1]
+    samples: 5
+    restart_every: never
+    sampler: mcsat
+    steps: 1000
+  small:
+    iterations: 30
+    prior_std: 2
+    rate: [0.01, 0.1, 1]
+    steps: 200
+
+smoke: {iterations: 2, samples: 2, steps: 5}

@@ -1,0 +1,34 @@
+# Scaled conjugate gradient, preconditioned by the variances of the counts.
+learner: fairfold.learners.markov.learner:MarkovLogic
+task: logic
+branches: [logic]
+
+parameters:
+  method: [pscg]
+  iterations: count
+  prior_std: positive
+  damping: positive # The trust region's first lambda.
+  shrink_below: fraction # Lambda grows after a step that gains less of what was predicted.
+  samples: several # Of each iteration.
+  restart_every: count or never
+  sampler: [mcsat, gibbs]
+  steps: count # Of the inference that predicts.
+
+grids:
+  default:
+    method: pscg
+    iterations: 100
+    prior_std: [0.1, 0.3, 1, 3]
+    damping: 100
+    shrink_below: 0.25
+    samples: 100
+    restart_every: never
+    sampler: mcsat
+    steps: 1000
+  small:
+    iterations: 30
+    prior_std: [0.1, 0.5, 2]
+    samples: 30
+    steps: 200
+
+smoke: {iterations: 2, samples: 2, steps: 5}

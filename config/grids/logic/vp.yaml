@@ -1,0 +1,30 @@
+# Voted perceptron: gradient descent on the counts of the most probable state.
+learner: fairfold.learners.markov.learner:MarkovLogic
+task: logic
+branches: [logic]
+
+parameters:
+  method: [vp]
+  iterations: count
+  prior_std: positive
+  rate: positive
+  restart_every: count or never
+  sampler: [mcsat, gibbs]
+  steps: count # Of the inference that predicts.
+
+grids:
+  default:
+    method: vp
+    iterations: 100
+    prior_std: [0.3, 2]
+    rate: [1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2]
+    restart_every: never
+    sampler: mcsat
+    steps: 1000
+  small:
+    iterations: 30
+    prior_std: 2
+    rate: [1e-5, 1e-4, 1e-3]
+    steps: 200
+
+smoke: {iterations: 2, steps: 5}

@@ -1,0 +1,118 @@
+"""Markov logic in the protocol. The grid points of a fold share its grounding."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fairfold.bundle import Array, Bundle
+from fairfold.data.databases.collection import MODEL, Databases
+from fairfold.data.labels import Labels
+from fairfold.data.logic.parser import parse_model
+from fairfold.data.logic.theory import Theory
+from fairfold.errors import FairfoldError
+from fairfold.learners.markov.diagnostics import overfitting
+from fairfold.learners.markov.grounder import Grounded, Grounder
+from fairfold.learners.markov.learning import Learnt, Progress, learn
+from fairfold.learners.markov.points import infer, report_of, settings_of, worded
+from fairfold.protocol.binary import CLASSES, as_columns, log_likelihood
+from fairfold.protocol.learner import Fit, Fold, Inputs, Learner, Point
+
+CHECKPOINTS = (1, 3, 10, 30, 100, 300, 1000, 3000)
+"""The iterations whose weights a model keeps, for the curves."""
+
+
+@dataclass
+class Model:
+    grounder: Grounder
+    weights: Array
+    point: Point
+    seed: int
+    history: Bundle = field(default_factory=Bundle)
+    """The `checkpoints` and their `points` in time, the units to `train` on, and the `advice`."""
+    _inferred: dict[tuple[Databases, int], Array] = field(default_factory=dict)
+
+    def predict(self, data: Databases, units: Array) -> Array:
+        for unit in units.tolist():
+            if (data, unit) not in self._inferred:
+                self._inferred[data, unit] = self.infer(self.grounder.unlabelled(data, unit))
+        return as_columns(np.concatenate([self._inferred[data, unit] for unit in units.tolist()]))
+
+    def infer(self, grounded: Grounded) -> Array:
+        return infer(grounded.network, self.weights, self.point, self.seed)[grounded.targets]
+
+
+class MarkovLogic(Learner[Databases, Model]):
+    def group(self, points: Sequence[Point]) -> Iterable[Sequence[Point]]:
+        return [points]
+
+    def fit(self, inputs: Inputs[Databases], fold: Fold, point: Point, seed: int) -> Model:
+        return next(self.fit_group(inputs, fold, [point], seed)).model
+
+    def fit_group(
+        self, inputs: Inputs[Databases], fold: Fold, points: Sequence[Point], seed: int
+    ) -> Iterator[Fit[Model]]:
+        if fold.classes != CLASSES:
+            raise FairfoldError(f"every query atom to learn from is {fold.classes[0]}.")
+        data, train, validation = inputs.data, fold.train, fold.validation
+        grounder = Grounder.trained_on(data, train.units)
+        truths = np.split(train.labels.codes, train.labels.offsets[1:-1])
+        grounded = [
+            grounder.labelled(data, unit, truth)
+            for unit, truth in zip(train.units.tolist(), truths, strict=True)
+        ]
+        alike = _nearest_in_size(train.labels, validation.labels)
+        for point in points:
+            learnt, kept = _learn(grounded, grounder.theory, point, seed)
+            model = Model(grounder, learnt.weights, point, seed)
+            fitted = as_columns(model.infer(grounded[alike]))
+            training_cll = log_likelihood(train.labels.take(np.array([alike])), fitted)
+            validation_cll = log_likelihood(
+                validation.labels, model.predict(data, validation.units)
+            )
+            found = [*learnt.advice, *filter(None, [overfitting(training_cll, validation_cll)])]
+            advice = worded(found)
+            model.history = _history(kept, train.units, advice)
+            clls = {"training_cll": training_cll, "validation_cll": validation_cll}
+            yield Fit(point, model, report_of(learnt, advice, **clls))
+
+    def predict(self, model: Model, inputs: Inputs[Databases], units: Array) -> Array:
+        return model.predict(inputs.data, units)
+
+    def save(self, model: Model) -> Bundle:
+        text = np.frombuffer(model.grounder.theory.text(model.weights).encode(), np.uint8)
+        meta = {"point": dict(model.point), "seed": model.seed, **model.history.meta}
+        return Bundle({"text": text, **model.history.arrays}, meta)
+
+    def load(self, saved: Bundle) -> Model:
+        model = parse_model(saved.arrays["text"].tobytes().decode(), MODEL)
+        theory = Theory.of(model, [], unit_clauses=False, learning=False)
+        return Model(Grounder(theory), theory.weights, saved.meta["point"], saved.meta["seed"])
+
+
+def _learn(
+    grounded: Sequence[Grounded], theory: Theory, point: Point, seed: int
+) -> tuple[Learnt, list[Progress]]:
+    """Also the checkpoints, and the end."""
+    kept: list[Progress] = []
+
+    def watch(progress: Progress) -> None:
+        if progress.iteration in CHECKPOINTS:
+            kept.append(progress._replace(weights=progress.weights.copy()))
+
+    networks = [part.network for part in grounded]
+    learnt = learn(networks, settings_of(point), theory.weights, seed=seed, watch=watch)
+    earlier = [progress for progress in kept if progress.iteration < learnt.iterations]
+    return learnt, [*earlier, Progress(learnt.iterations, learnt.seconds, learnt.weights, None)]
+
+
+def _history(kept: Sequence[Progress], train: Array, advice: dict[str, str]) -> Bundle:
+    points = [{"iteration": progress.iteration, "seconds": progress.seconds} for progress in kept]
+    arrays = {"checkpoints": np.array([progress.weights for progress in kept]), "train": train}
+    return Bundle(arrays, {"points": points, "advice": advice})
+
+
+def _nearest_in_size(train: Labels, validation: Labels) -> int:
+    """The training database to judge overfitting by. The larger one is, the rarer its true atoms
+    tend to be, and the better its mean log-likelihood."""
+    return int(np.abs(np.diff(train.offsets) - np.diff(validation.offsets).mean()).argmin())

@@ -1,0 +1,93 @@
+"""Markov logic: the unit is a database of ground atoms, and its targets are its query atoms."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field
+
+from fairfold import shipped
+from fairfold.bundle import Bundle, Json
+from fairfold.data.databases.collection import Databases
+from fairfold.data.databases.labelling import separate
+from fairfold.data.databases.pages import is_page
+from fairfold.data.databases.reading import has_databases, read_databases, read_model
+from fairfold.data.labels import Labels
+from fairfold.data.logic.database import Database
+from fairfold.data.tarball import files_at
+from fairfold.errors import FairfoldError, unknown
+from fairfold.protocol.binary import average_precision, log_likelihood
+from fairfold.protocol.task import Metric, Reading, Task, attachment
+from fairfold.store.keys import digest
+
+
+def _as_list(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+class LogicTask(Task[Databases]):
+    metrics: ClassVar[dict[str, Metric]] = {"auc": average_precision, "cll": log_likelihood}
+    options: ClassVar[dict[str, Any]] = {
+        "model": str,
+        "query": Annotated[list[str], Field(min_length=1), BeforeValidator(_as_list)],
+        "words": Annotated[int, Field(ge=1)],
+    }
+
+    def attach(self, options: Json, folder: Path) -> Json:
+        if "model" not in options:
+            raise FairfoldError("give it a `model`: the path of an .mln file.")
+        path = _model_path(options["model"], folder)
+        model, files = read_model(path)
+        if "query" not in options:
+            raise FairfoldError(
+                f"give it a `query`: the predicates to predict, of {', '.join(model.predicates)}."
+            )
+        for predicate in options["query"]:
+            if predicate not in model.predicates:
+                raise FairfoldError(unknown("query predicate", predicate, model.predicates))
+        query = sorted(set(options["query"]))
+        return {**options, "model": attachment(path, digest(files)), "query": query}
+
+    def recognises(self, path: Path) -> bool:
+        with files_at(path) as found:
+            return has_databases(found)
+
+    def read(self, path: Path, options: Json) -> Reading:
+        """Without a `model` it only counts."""
+        with files_at(path) as found:
+            databases, pages = read_databases(found, options.get("words")), sum(map(is_page, found))
+        facts = _facts(databases) | ({"pages": pages} if pages else {})
+        repairs = sum((Counter(database.repairs) for database in databases), Counter[str]())
+        if "model" not in options:
+            return Reading(Bundle(), Labels.of([[] for _ in databases]), facts, dict(repairs))
+        model, files = read_model(Path(options["model"]["path"]))
+        collection, labels, dropped = separate(databases, model, files, options["query"])
+        if not labels.codes.any():
+            raise FairfoldError(f"no database has a true atom of {' or '.join(options['query'])}.")
+        facts |= {"query_atoms": labels.counts()}
+        return Reading(collection.to_bundle(), labels, facts, dict(repairs + dropped))
+
+    def load(self, structure: Bundle, features: Bundle) -> Databases:
+        return Databases.from_bundle(structure)
+
+
+def _model_path(name: str, folder: Path) -> Path:
+    """A shipped model, or a file."""
+    models = {path.stem: path for path in sorted((shipped.CONFIG / "models").glob("*.mln"))}
+    path = models.get(name) or (folder / Path(name).expanduser()).resolve()
+    if not (path.suffix or path.is_file()):
+        raise FairfoldError(f"{unknown('model', name, models)} Or give the path of an .mln file.")
+    return path
+
+
+def _facts(databases: Sequence[Database]) -> Json:
+    by_predicate: Counter[str] = Counter()
+    for database in databases:
+        by_predicate.update({predicate: len(rows) for predicate, rows in database.atoms.items()})
+    return {
+        "groups": len(databases),
+        "databases": {d.name: sum(map(len, d.atoms.values())) for d in databases},
+        "atoms_read": by_predicate.total(),
+        "predicates": dict(sorted(by_predicate.items())),
+    }
