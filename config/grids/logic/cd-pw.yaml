@@ -18,7 +18,7 @@ grids:
     method: cd-pw
     iterations: 100
     prior_std: [0.3, 2]
-    rate: [0.001, 0.01, 0.1, 1]
+    rate: [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3]
     samples: 5
     restart_every: never
     sampler: mcsat
@@ -26,7 +26,7 @@ grids:
   small:
     iterations: 30
     prior_std: 2
-    rate: [0.01, 0.1, 1]
+    rate: [0.001, 0.01, 0.1]
     steps: 200
 
 smoke: {iterations: 2, samples: 2, steps: 5}

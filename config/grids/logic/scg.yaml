@@ -20,7 +20,7 @@ grids:
     iterations: 100
     prior_std: [0.1, 0.3, 1, 3]
     damping: 100
-    shrink_below: 0.25
+    shrink_below: 0
     samples: 100
     restart_every: never
     sampler: mcsat

@@ -17,14 +17,14 @@ grids:
     method: vp-pw
     iterations: 100
     prior_std: [0.3, 2]
-    rate: [0.001, 0.01, 0.1, 1]
+    rate: [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3]
     restart_every: never
     sampler: mcsat
     steps: 1000
   small:
     iterations: 30
     prior_std: 2
-    rate: [0.01, 0.1, 1]
+    rate: [0.001, 0.01, 0.1]
     steps: 200
 
 smoke: {iterations: 2, steps: 5}

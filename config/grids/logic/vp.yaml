@@ -17,14 +17,14 @@ grids:
     method: vp
     iterations: 100
     prior_std: [0.3, 2]
-    rate: [1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2]
+    rate: [1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3]
     restart_every: never
     sampler: mcsat
     steps: 1000
   small:
     iterations: 30
     prior_std: 2
-    rate: [1e-5, 1e-4, 1e-3]
+    rate: [1e-6, 1e-5, 1e-4, 1e-3]
     steps: 200
 
 smoke: {iterations: 2, steps: 5}

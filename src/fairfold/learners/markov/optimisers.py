@@ -14,6 +14,7 @@ from fairfold.learners.markov.expectation import Estimate, Likelihood
 from fairfold.learners.markov.settings import Settings
 
 _DAMPING = 1e-12, 1e30
+_TRIES = 10
 
 
 class Iterate(NamedTuple):
@@ -39,27 +40,32 @@ def descend(likelihood: Likelihood, settings: Settings) -> Iterator[Iterate]:
 
 
 def trust_region(likelihood: Likelihood, settings: Settings) -> Iterator[Iterate]:
-    """Diagonal Newton and scaled conjugate gradient, which differ only in the direction."""
+    """Diagonal Newton and scaled conjugate gradient, which differ only in the direction.
+
+    As in Alchemy, a step that is undone is not an iteration: the iteration tries again.
+    """
     here, damping = likelihood.at(likelihood.prior.mean), settings.damping
     direction = -_scaled(here, settings)
     # Without convexity the bound below is a mere estimate, so λ falls more slowly.
     relief = 2**0.5 if likelihood.has_missing_data else 2
     for iteration in count(1):
-        slope, curvature = here.gradient @ direction, here.hessian_times(direction) @ direction
-        if slope == 0:
-            return
-        size = -slope / (curvature + damping * (direction @ direction))
-        there = likelihood.at(here.weights + size * direction, _resumed(here, iteration, settings))
+        for _ in range(_TRIES):
+            slope, curvature = here.gradient @ direction, here.hessian_times(direction) @ direction
+            if slope == 0:
+                return
+            size = -slope / (curvature + damping * (direction @ direction))
+            step = size * direction
+            there = likelihood.at(here.weights + step, _resumed(here, iteration, settings))
 
-        # The objective is convex, so it changed by at most the new gradient times the step.
-        ratio = (there.gradient @ direction) / (slope + size * curvature / 2)
-        factor = 1 / relief if ratio > 0.75 else 4 if ratio < max(settings.shrink_below, 0) else 1
-        damping = float(np.clip(damping * factor, *_DAMPING))
-        if ratio < 0:
+            # The objective is convex, so it changed by at most the new gradient times the step.
+            ratio = (there.gradient @ direction) / (slope + size * curvature / 2)
+            factor = 1 / relief if ratio > 0.75 else 4 if ratio < settings.shrink_below else 1
+            damping = float(np.clip(damping * factor, *_DAMPING))
+            if ratio >= 0:
+                direction, here = _next_direction(direction, here, there, settings), there
+                break
             here += likelihood.at(here.weights, here)
             direction = -_scaled(here, settings)
-        else:
-            direction, here = _next_direction(direction, here, there, settings), there
         yield Iterate(here.weights, here, damping)
         # A step that is small only because λ is large says nothing of convergence.
         if ratio >= 0 and slope**2 / curvature < settings.tolerance:

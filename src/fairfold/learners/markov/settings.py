@@ -24,7 +24,7 @@ class Settings:
     sampler: str = "mcsat"
     restart_every: int | None = None
     """Start the chains afresh after so many iterations."""
-    shrink_below: float = 0.25
+    shrink_below: float = 0
     """λ grows after a step that gained less than this share of what was predicted."""
     tolerance: float = 1e-6
     """Stop after a step that can have gained no more than this many nats."""
@@ -42,7 +42,7 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise FairfoldError(f"{name} must be positive, and is {value}.")
-        for name in ("iterations", "tolerance", "rate", "damping", "prior_std"):
+        for name in ("iterations", "tolerance", "rate", "damping", "prior_std", "shrink_below"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise FairfoldError(f"{name} must be finite and not negative.")
         if self.is_second_order and self.sample_size < 2:

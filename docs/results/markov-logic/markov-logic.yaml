@@ -1,0 +1,32 @@
+# The part of config/studies/markov-logic.yaml that the files in this folder come from.
+task: logic
+datasets:
+  UW-CSE: {}
+  WebKB-pages: {}
+  Cora-ER:
+    folds: 1
+    splits: cora-fold.json
+    models:
+      pl: {grid: small}
+      vp: &small-rates {grid: small, rate: [1e-6, 1e-5, 1e-4]}
+      vp-pw: {grid: small}
+      cd: *small-rates
+      cd-pw: {grid: small}
+      dn: &few-samples {grid: small, samples: 10}
+      scg: *few-samples
+      pscg: *few-samples
+  WebKB: {task: nodes}
+models:
+  pl: &longer {grid: small, iterations: 100}
+  vp: *longer
+  vp-pw: *longer
+  cd: *longer
+  cd-pw: *longer
+  dn: &second-order {grid: small, iterations: 100, samples: 20}
+  scg: *second-order
+  pscg: *second-order
+  local: {}
+  stacked: {}
+  stacked-known: {learner: stacked, task: nodes, known_labels: true}
+  markov: {}
+protocol: {folds: 5, final_runs: 1, final_validation: reuse}
