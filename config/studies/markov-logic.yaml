@@ -19,4 +19,4 @@ models:
   local: {}
   stacked: {}
   markov: {}
-protocol: {folds: 5, final_runs: 1, final_validation: reuse}
+protocol: {final_runs: 1, final_validation: reuse}

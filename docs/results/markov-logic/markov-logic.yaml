@@ -4,7 +4,6 @@ datasets:
   UW-CSE: {}
   WebKB-pages: {}
   Cora-ER:
-    folds: 1
     splits: cora-fold.json
     models:
       pl: {grid: small}
@@ -29,4 +28,4 @@ models:
   stacked: {}
   stacked-known: {learner: stacked, task: nodes, known_labels: true}
   markov: {}
-protocol: {folds: 5, final_runs: 1, final_validation: reuse}
+protocol: {final_runs: 1, final_validation: reuse}
