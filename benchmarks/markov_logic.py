@@ -1,6 +1,6 @@
 """`fairfold mln` beside Alchemy 2, on one core. Alchemy's programs are given by path.
 
-Both get the same files and flags, and are timed as whole processes; our kernels are compiled first.
+Both get the same files and flags, and are timed as whole processes. Ours run with three seeds.
 An inference run gives both the weights that Alchemy learnt. A learning run is scored on a held-out
 database by our inference, so that only the weights differ.
 """
@@ -12,7 +12,7 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean, median, stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from fairfold.protocol.binary import CLIP
 FAIRFOLD = [sys.executable, "-c", "from fairfold.cli.main import main; main()", "mln"]
 LEARNING = ["-d", "-dNumIter", "10", "-infer", "-ms -maxSteps 5"]
 INFERENCE = ["-ms", "-maxSteps", "1000"]
+SEEDS = ["0", "1", "2"]
 WEBKB = """\
 Has(page, word)
 Links(page, page)
@@ -44,6 +45,12 @@ class Problem(NamedTuple):
     flags: list[str]
     """For learning."""
     times_inference: bool = True
+
+
+class Scores(NamedTuple):
+    atoms: set[str]
+    auc: float
+    cll: float
 
 
 def unpacked(archive):
@@ -111,7 +118,6 @@ def run_once(folder, name, command):
 
 
 def scores(problem, results):
-    """The atoms of a results file, their average precision and their mean log-likelihood."""
     true = {
         atom_text(name, row)
         for name in problem.query
@@ -124,11 +130,11 @@ def scores(problem, results):
     labels = np.array([atom in true for atom in found])
     probabilities = np.array(list(found.values()), float)
     right = np.where(labels, probabilities, 1 - probabilities).clip(CLIP, 1 - CLIP)
-    return set(found), average_precision_score(labels, probabilities), np.log(right).mean()
+    return Scores(set(found), average_precision_score(labels, probabilities), np.log(right).mean())
 
 
 def compare(problem, folder, options):
-    """For each run: its name, and each side's seconds and results file."""
+    """For each run: its name, and each side's seconds and pattern of results files."""
     evidence = {
         name: rows for name, rows in problem.test.atoms.items() if name not in problem.query
     }
@@ -144,17 +150,23 @@ def compare(problem, folder, options):
     def infer(model, results):
         return ["-i", model, "-e", "evidence.db", "-r", results, "-q", query, *INFERENCE]
 
+    def ours(command, arguments):
+        """The median seconds of a run for each seed, so that compiling does not count."""
+        return median(run(folder, [*FAIRFOLD, command, *arguments(s), "-seed", s]) for s in SEEDS)
+
     theirs = run_once(folder, "learnwts", [options.learnwts, *learn("alchemy.mln")])
-    run(folder, [*FAIRFOLD, "learn", *learn("ours.mln")])  # It compiles what it needs.
-    ours = run(folder, [*FAIRFOLD, "learn", *learn("ours.mln")])
-    run(folder, [*FAIRFOLD, "infer", *infer("ours.mln", "ours.results")])
-    our_inference = run(folder, [*FAIRFOLD, "infer", *infer("alchemy.mln", "crossed.results")])
-    yield "learning", (theirs, "crossed.results"), (ours, "ours.results")
+    learning = ours("learn", lambda seed: learn(f"ours-{seed}.mln"))
+    ours("infer", lambda seed: infer(f"ours-{seed}.mln", f"ours-{seed}.results"))
+    inference = ours("infer", lambda seed: infer("alchemy.mln", f"crossed-{seed}.results"))
+    yield "learning", (theirs, "crossed-*.results"), (learning, "ours-*.results")
     if problem.times_inference:
-        theirs = run_once(
-            folder, "infer", [options.infer, *infer("alchemy.mln", "alchemy.results")]
-        )
-        yield "inference", (theirs, "alchemy.results"), (our_inference, "crossed.results")
+        command = [options.infer, *infer("alchemy.mln", "alchemy.results")]
+        theirs = run_once(folder, "infer", command)
+        yield "inference", (theirs, "alchemy.results"), (inference, "crossed-*.results")
+
+
+def spread(values):
+    return f"{fmean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
 
 
 def main():
@@ -173,17 +185,17 @@ def main():
             folder = Path(options.keep or scratch, problem.name)
             folder.mkdir(parents=True, exist_ok=True)
             for name, *sides in compare(problem, folder, options):
-                seconds, results = zip(*sides, strict=True)
-                atoms, auc, cll = zip(*(scores(problem, folder / f) for f in results), strict=True)
-                if atoms[0] != atoms[1]:
+                seconds, patterns = zip(*sides, strict=True)
+                theirs, ours = ([scores(problem, f) for f in folder.glob(p)] for p in patterns)
+                if theirs[0].atoms != ours[0].atoms:
                     raise SystemExit("The programs answer for different atoms.")
                 ratios.append(seconds[0] / seconds[1])
                 cells = [
                     f"{problem.name}, {name}",
                     "{:.1f} / {:.1f}".format(*seconds),
                     f"{ratios[-1]:.1f}",
-                    "{:.3f} / {:.3f}".format(*auc),
-                    "{:.3f} / {:.3f}".format(*cll),
+                    " / ".join(spread([s.auc for s in side]) for side in (theirs, ours)),
+                    " / ".join(spread([s.cll for s in side]) for side in (theirs, ours)),
                 ]
                 print("|", " | ".join(cells), "|", flush=True)
     print(f"| Geometric mean | | {geometric_mean(ratios):.1f} | | |")

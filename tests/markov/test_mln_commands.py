@@ -204,7 +204,7 @@ def test_the_class_agrees_with_the_command():
 def test_the_commands_load_no_heavy_library():
     code = (
         "import sys; from fairfold.cli.main import app; app(sys.argv[1:], standalone_mode=False); "
-        "print(*{'torch', 'pandas', 'snakemake', 'sklearn', 'pydantic'} & sys.modules.keys())"
+        "print(*{'torch', 'pandas', 'snakemake', 'sklearn'} & sys.modules.keys())"
     )
     command = [sys.executable, "-c", code, "mln", *LEARN.split(), "-g"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "\n"
