@@ -141,7 +141,7 @@ def test_a_run_reports_and_repeats():
 
 
 def test_advice_names_its_flag(monkeypatch):
-    monkeypatch.setattr(learning, "sampling_variance", lambda _: Advice("V.", "More", "samples"))
+    monkeypatch.setattr(learning, "sampling_variance", lambda *_: Advice("V.", "More", "samples"))
     monkeypatch.setattr(learning, "sampling_bias", lambda *_: Advice("B.", "Anew", "restart_every"))
     Path("rote.mln").write_text(f"{DECLARATIONS}Wet(+d)")
     Path("other.db").write_text("Wet(D)\nWet(E)\nWet(F)")
@@ -246,3 +246,10 @@ def test_pseudo_likelihood_on_the_smokers_is_as_good_as_alchemys(mirror):
     assert sum(table.sum() for table in truth) == 22
     alchemys = smokers_objective([5.797, 0.688, 0.688, -0.783, 4.685, -5.803], truth)
     assert alchemys <= smokers_objective(list(learnt().values()), truth) < alchemys + 0.01
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sound_run_on_a_tiny_model_gets_no_advice():
+    model = MarkovLogicNetwork("Smokes(person)\nCancer(person)\nSmokes(x) => Cancer(x)")
+    learnt = model.learn(["Smokes(Anna)", "Cancer(Anna)", "!Smokes(Bob)"], query="Cancer")
+    assert learnt.infer(["Smokes(Chris)"], "Cancer")["Cancer(Chris)"] > 0.6

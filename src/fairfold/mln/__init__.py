@@ -104,7 +104,7 @@ class MarkovLogicNetwork:
         if held_out:
             learnt, _, _ = training.validated(learnt, networks, held_out)
         for advice in learnt.advice:
-            warnings.warn(advice.text(), stacklevel=2)
+            warnings.warn(advice.text({advice.option: f"`{advice.option}=`"}), stacklevel=2)
         return type(self)(theory.text(learnt.weights))
 
     def infer(

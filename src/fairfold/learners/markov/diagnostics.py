@@ -10,6 +10,8 @@ from fairfold.learners.markov.expectation import Estimate
 _WINDOW = 10
 _GROWTH = 1000
 _DEVIATIONS = 5
+_NATS = 0.5
+"""What is lost by weights that are one standard error from the optimum."""
 
 
 class Advice(NamedTuple):
@@ -34,9 +36,12 @@ def overfitting(training_cll: float, validation_cll: float) -> Advice | None:
     return Advice(problem, "Narrow the prior", "prior_std")
 
 
-def sampling_variance(dampings: Sequence[float]) -> Advice | None:
-    """λ has grown a thousandfold since the first ten iterations found its scale."""
-    if len(dampings) < _WINDOW:
+def sampling_variance(dampings: Sequence[float], last: Estimate) -> Advice | None:
+    """λ has grown a thousandfold since the first ten iterations found its scale.
+
+    That is also how a sound run ends, so it counts only while something is left to gain.
+    """
+    if len(dampings) < _WINDOW or last.gradient**2 @ (1 / last.diagonal) / 2 < _NATS:
         return None
     settled = min(dampings[_WINDOW - 1 :])
     if dampings[-1] < _GROWTH * settled:

@@ -133,7 +133,7 @@ def _conditional(
         if run.out_of_time:
             break
 
-    advice = [sampling_variance(dampings)]
+    advice = [sampling_variance(dampings, estimate) if estimate else None]
     if not settings.diagnose:
         return np.zeros(0), advice
     likelihood = Likelihood(networks, prior, settings.sampler, _DIAGNOSTIC_SAMPLES, rng)
