@@ -6,12 +6,12 @@ datasets:
   Cora-ER:
     splits: cora-fold.json
     models:
-      pl: {grid: small}
-      vp: &small-rates {grid: small, rate: [1e-6, 1e-5, 1e-4]}
-      vp-pw: {grid: small}
+      pl: &shorter {iterations: 30, steps: 100}
+      vp: &small-rates {<<: *shorter, rate: [1e-7, 1e-6, 1e-5]}
+      vp-pw: &per-weight {<<: *shorter, rate: [0.0001, 0.001, 0.01]}
       cd: *small-rates
-      cd-pw: {grid: small}
-      dn: &few-samples {grid: small, samples: 10}
+      cd-pw: *per-weight
+      dn: &few-samples {<<: *shorter, samples: 5}
       scg: *few-samples
       pscg: *few-samples
   WebKB: {task: nodes}

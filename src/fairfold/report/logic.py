@@ -52,7 +52,7 @@ def plot_learning(rows: Sequence[Json]) -> Figure:
                 marker = _MARKERS[index % len(_MARKERS)]
                 [keys[model]] = panel.plot(x, y, f"C{index}", marker=marker, ms=4, lw=1.2)
         _scale(panel)
-        panel.set(title=dataset, xlabel="seconds of learning", ylabel=f"test {METRICS[metric]}")
+        panel.set(title=dataset, xlabel="CPU seconds of learning", ylabel=f"test {METRICS[metric]}")
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=8, frameon=False)
     figure.suptitle("Learning at the selected settings: means over the folds")
     return figure

@@ -1,6 +1,5 @@
 """Trial epochs on a small likeness of a fold, to tell what the whole would cost."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -77,6 +76,6 @@ def sample_fold(
 
 def _seconds(trajectory: Trajectory) -> float:
     """The clock leaves out compilation, and CPU time leaves out waiting on a busy machine."""
-    wall, cpu = clock.now(), time.process_time()
+    wall, cpu = clock.now(), clock.cpu()
     trajectory.epoch(0, learning_rate=0.0)
-    return min(clock.now() - wall, time.process_time() - cpu)
+    return min(clock.now() - wall, clock.cpu() - cpu)

@@ -32,7 +32,7 @@ class Learnt:
     weights: Array
     iterations: int
     seconds: float
-    """Of the iterations, without grounding or diagnostics."""
+    """The CPU time of the iterations, without grounding or diagnostics."""
     ground_clauses: int
     condition: float | None
     """The Hessian's largest diagonal entry over its smallest: a lower bound on the true number."""
@@ -76,15 +76,15 @@ class _Run:
         self, weights: Array, settings: Settings, watch: Callable[[Progress], None] | None
     ) -> None:
         self.last, self.out_of_time = Progress(0, 0.0, weights, None), False
-        self._limit, self._watch, self._resumed = settings.max_seconds, watch, clock.now()
+        self._limit, self._watch, self._resumed = settings.max_seconds, watch, clock.cpu()
 
     def note(self, weights: Array, damping: float | None = None) -> None:
-        seconds = self.last.seconds + clock.now() - self._resumed
+        seconds = self.last.seconds + clock.cpu() - self._resumed
         self.last = Progress(self.last.iteration + 1, seconds, weights, damping)
         self.out_of_time = self._limit is not None and seconds >= self._limit
         if self._watch:
             self._watch(self.last)
-        self._resumed = clock.now()
+        self._resumed = clock.cpu()
 
 
 _Findings = tuple[Array, list[Advice | None]]
