@@ -9,8 +9,8 @@ from fairfold.learners.gnn.engine.lifting import unpack
 from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.trajectory import epoch_order
 from fairfold.learners.gnn.trial import sample_fold
-from fairfold.protocol.estimate import load_variant
 from fairfold.protocol.learner import Inputs
+from fairfold.protocol.loading import Loaded
 from fairfold.protocol.registry import load_learner
 from fairfold.protocol.study import load_study
 from fairfold.store.entries import Store, default_root
@@ -30,8 +30,8 @@ def cell_for(dataset, model):
 
 def load(variant):
     store = Store(default_root())
-    dataset, folds = load_variant(store, study(), variant)
-    return dataset.load(store), folds[0].holdout()
+    loaded = Loaded.of(store, study(), variant)
+    return loaded.dataset.load(store), loaded.folds()[0].holdout()
 
 
 class Case:

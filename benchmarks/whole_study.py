@@ -26,7 +26,7 @@ def main(estimate, epochs):
     for row in json.loads(Path(estimate).read_text()):
         model, dataset = row["model"], row["dataset"]
         fitting = [ratio for ratio in measured[model, dataset] if ratio]
-        points = len(cell_for(dataset, model).grid)
+        points = cell_for(dataset, model).grid.size
         factor = (
             geometric_mean(fitting) * (points + finals) / (points / 2 + finals) if fitting else 0
         )

@@ -153,6 +153,10 @@ datasets:
   DBLP: # Papers with their references and title words: Pan, Zhu, Zhang and Yu 2013
     file: pan/DBLP_v1.zip
     counts: {graphs: 19456, classes: 2, mean_nodes: 10.48, mean_edges: 19.65}
+  BBBP: # Martins et al. 2012; Wu et al. 2018 (MoleculeNet). This is a third party's copy.
+    file: github-files/Projectwithhima/Drug_Discovery_BBBP/4a04357e6c74e31350d825940a6f88cfc1b55108/BBBP.csv
+    mirror: molecules/BBBP.csv.gz
+    counts: {graphs: 2050, classes: 2}
   # Networks. Sen et al. 2008 prepared the LINQS copies of Cora, CiteSeer and WebKB.
   Cora: # McCallum et al. 2000
     task: nodes

@@ -41,6 +41,7 @@ wildcard_constraints:
 
 onstart:
     host.drop_rate_limit(workflow)
+    plan.enrol()
     console.start()
 
 

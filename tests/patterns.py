@@ -22,7 +22,7 @@ def graph_of(nodes, edges):
 def collection(graphs):
     assembly = Assembly()
     for graph in graphs:
-        assembly.add([label for _, label in graph.nodes("label")], graph.edges(data="label"))
+        assembly.add([(label,) for _, label in graph.nodes("label")], graph.edges(data="label"))
     return labelled(assembly.graphs(), ["labels"])
 
 

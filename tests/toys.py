@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_info
 from fairfold.bundle import Bundle
 from fairfold.data.labels import Labels
 from fairfold.protocol.learner import Fit, Learner
-from fairfold.protocol.task import Reading, Task, accuracy
+from fairfold.protocol.metrics import accuracy
+from fairfold.protocol.task import Reading, Task
 
 
 class Nodes(Task):

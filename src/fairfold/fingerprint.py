@@ -2,8 +2,8 @@
 
 A fingerprint covers whole modules: those named, and all that they import, at any depth and in any
 scope, from fairfold, from their own top-level package, or from any other that is not installed (a
-user's helper module). Comments, docstrings and layout do not
-count. Numeric libraries count by their minor version.
+user's helper module). Comments, docstrings and layout do not count. Numeric libraries count by
+their minor version.
 """
 
 import ast
@@ -11,11 +11,12 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
 from fairfold.errors import FairfoldError
+from fairfold.targets import Target
 
 Fingerprint = dict[str, str]
 """The digest of each module, and the minor version of each numeric library."""
@@ -36,29 +37,46 @@ _NUMERIC_LIBRARIES = {
 
 @cache
 def fingerprint(*targets: str) -> Fingerprint:
-    """The fingerprint of the modules that `targets` name, as `module` or `module:attribute`."""
-    pending = [target.partition(":")[0] for target in targets]
+    """The fingerprint of the modules that `targets` name, each as a `Target` or just a module."""
+    found, libraries = _closure(targets)
+    digests = {module: _scan(module, path)[0] for module, path in found.items()}
+    versions = {name: _minor_version(_NUMERIC_LIBRARIES[name]) for name in libraries}
+    return dict(sorted((digests | versions).items()))
+
+
+def own_sources(target: str) -> dict[str, Path]:
+    """The files in a target's fingerprint that are neither fairfold's nor installed, by module."""
+    found = _closure([target])[0].items()
+    return {m: path for m, path in found if not Target(m, "").is_shipped and _is_users_own(path)}
+
+
+def _closure(texts: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
+    """The file of each module, and the numeric libraries."""
+    targets = [Target.parse(text) for text in texts]
+    folders = tuple(folder for target in targets for folder in target.folders)
+    pending = [target.module for target in targets]
     for module in pending:
-        if _locate(module) is None:
+        if locate(module, folders) is None:
             raise FairfoldError(f"there is no Python module '{module}' on the import path.")
     followed = {"fairfold", *(module.partition(".")[0] for module in pending)}
-    found: Fingerprint = {}
+    found, libraries, seen = {}, set(), {""}
     while pending:
         module = pending.pop()
         package = module.partition(".")[0]
         if package in _NUMERIC_LIBRARIES:
-            found[package] = _minor_version(_NUMERIC_LIBRARIES[package])
-        elif module not in found and (package in followed or _is_users_own(package)):
+            libraries.add(package)
+        elif module not in seen and (package in followed or package not in sys.stdlib_module_names):
+            seen.add(module)
             pending.append(module.rpartition(".")[0])
-            if path := _locate(module):
-                found[module], imported = _scan(module, path)
-                pending.extend(imported)
-    return dict(sorted(found.items()))
+            path = locate(module, folders)
+            if path and (package in followed or _is_users_own(path)):
+                found[module] = path
+                pending.extend(_scan(module, path)[1])
+    return found, libraries
 
 
-def _is_users_own(package: str) -> bool:
-    path = _locate(package) if package not in sys.stdlib_module_names else None
-    return path is not None and not {"site-packages", "dist-packages"} & set(path.parts)
+def _is_users_own(path: Path) -> bool:
+    return not {"site-packages", "dist-packages"} & set(path.parts)
 
 
 @cache
@@ -70,9 +88,11 @@ def _minor_version(distribution: str) -> str:
 
 
 @cache
-def _locate(module: str) -> Path | None:
+def locate(module: str, folders: tuple[str, ...] = ()) -> Path | None:
     """The source of `module`. Only the top level is looked up, since more would import it."""
     package, *rest = module.split(".")
+    if package != "fairfold" and (path := _source_in(folders, [package, *rest])):
+        return path
     try:
         spec = importlib.util.find_spec(package)
     except ValueError:  # No name, or a module such as __main__ that was not imported by one.
@@ -82,12 +102,13 @@ def _locate(module: str) -> Path | None:
     if spec.submodule_search_locations is None:
         path = Path(spec.origin or "")
         return path if not rest and path.suffix == ".py" else None
-    for folder in spec.submodule_search_locations:
-        stem = Path(folder, *rest)
-        for path in (stem / "__init__.py", stem.with_suffix(".py")):
-            if path.is_file():
-                return path
-    return None
+    return _source_in(spec.submodule_search_locations, rest)
+
+
+def _source_in(folders: Iterable[str], names: list[str]) -> Path | None:
+    stems = (Path(folder, *names) for folder in folders)
+    paths = (path for stem in stems for path in (stem / "__init__.py", Path(f"{stem}.py")))
+    return next(filter(Path.is_file, paths), None)
 
 
 @cache

@@ -23,8 +23,8 @@ from fairfold.protocol import splits
 from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.learner import Inputs
+from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.registry import load_learner
-from fairfold.protocol.task import accuracy
 from fairfold.tasks.graphs import GraphTask
 from samples import NEURAL_MODELS, graph_data, labelled, permuted, rings_and_trees
 

@@ -22,8 +22,8 @@ from fairfold.protocol.binary import average_precision
 from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.learner import Inputs
+from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.splits import Split
-from fairfold.protocol.task import accuracy
 from networks import homophilous, write_tables
 
 LEARNER, TEST = MarkovLogic(), np.array([3])

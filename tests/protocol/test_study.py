@@ -21,7 +21,7 @@ def points(model):
 
 def test_the_paper_study_has_the_papers_variants_grids_and_limit():
     study = load_study("fair-comparison")
-    sizes = {(c.variant.data.name, c.variant.features, c.model): len(c.grid) for c in study.cells}
+    sizes = {(c.variant.data.name, c.variant.features, c.model): c.grid.size for c in study.cells}
     baselines = {"DD": 108, "NCI1": 108, "PROTEINS": 108, "ENZYMES": 72}
     baselines |= {"IMDB-BINARY": 108, "IMDB-MULTI": 108}
     baselines |= {"REDDIT-BINARY": 48, "REDDIT-MULTI-5K": 48, "COLLAB": 48}

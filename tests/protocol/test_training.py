@@ -13,10 +13,10 @@ from fairfold.errors import FairfoldError
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.ingest import Dataset, Reader, build_features, stored_labels
+from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.score import predictions, score_fold
 from fairfold.protocol.select import retrain, select
 from fairfold.protocol.sources import Source
-from fairfold.protocol.task import accuracy
 from fairfold.protocol.trainer import Trainer
 from fairfold.store.entries import Store
 

@@ -19,7 +19,7 @@ from fairfold.cli.main import app
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
 from fairfold.protocol import splits
-from fairfold.protocol.estimate import load_variant
+from fairfold.protocol.loading import Loaded
 from fairfold.protocol.study import load_study
 from fairfold.protocol.trainer import Trainer
 from fairfold.report.stacking import accuracy_page, beside_published, speed_ups
@@ -50,7 +50,8 @@ def train(datasets, model, **settings):
         Store(Path("store")),
     )
     [cell] = study.cells
-    dataset, (outer, *_) = load_variant(store, study, cell.variant)
+    loaded = Loaded.of(store, study, cell.variant)
+    dataset, outer = loaded.dataset, loaded.folds()[0]
     trainer, points = Trainer(store, dataset, cell.learner), cell.grid.points()
     trainer.prepare(points)
     return outer.holdout(), trainer.train(outer.holdout(), points, 0, outer.test)[0]
@@ -81,7 +82,8 @@ def test_stored_steps_come_to_the_same_as_the_python_interface(settings, base):
 def test_validation_labels_reach_no_prediction(model, known_labels):
     study, store = study_of(network(), **{model: {"known_labels": known_labels}}), Store(Path("s"))
     [cell] = study.cells
-    dataset, (outer, *_) = load_variant(store, study, cell.variant)
+    loaded = Loaded.of(store, study, cell.variant)
+    dataset, outer = loaded.dataset, loaded.folds()[0]
     fold, trainer = outer.holdout(), Trainer(store, dataset, cell.learner)
     wrong = replace(fold.validation.labels, codes=(fold.validation.labels.codes + 1) % 3)
     first, second = (
@@ -184,7 +186,7 @@ def test_grouped_folds(count, validation_is_grouped):
 
 def test_a_group_column_makes_the_folds():
     study = study_of(network(group=np.arange(150) // 50), local={})
-    _, folds = load_variant(Store(Path("store")), study, study.cells[0].variant)
+    folds = Loaded.of(Store(Path("store")), study, study.cells[0].variant).folds()
     assert sorted(fold.test.tolist() for fold in folds) == np.arange(150).reshape(3, 50).tolist()
 
 

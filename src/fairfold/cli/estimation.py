@@ -7,7 +7,8 @@ from concurrent.futures.process import BrokenProcessPool
 
 from fairfold.bundle import Json
 from fairfold.errors import FairfoldError
-from fairfold.protocol.estimate import estimate_cell, load_variant
+from fairfold.protocol.estimate import estimate_cell
+from fairfold.protocol.loading import Loaded
 from fairfold.protocol.study import load_study
 from fairfold.report.summary import aligned
 from fairfold.store.entries import Store, default_root
@@ -27,7 +28,7 @@ def estimate_study(name: str) -> list[Json]:
             try:
                 if cell.variant != variant:
                     variant = cell.variant
-                    dataset, _ = pool.submit(load_variant, store, study, variant).result()
+                    dataset = pool.submit(Loaded.of, store, study, variant).result().dataset
                 estimate = pool.submit(estimate_cell, store, study, cell).result()
             except FairfoldError as error:
                 raise FairfoldError(f"{subject}: {error}") from None
@@ -70,10 +71,11 @@ def tabulate(rows: Sequence[Json]) -> str:
             [row["dataset"], row["features"], row["model"], f"{row['trainings']:,}", *cost]
         )
     if not known:
-        return f"{aligned(lines[:-1])}\n\nOnly the cost of neural models can be estimated."
+        return f"{aligned(lines[:-1])}\n\nThe cost of these models cannot be estimated."
     return (
-        f"{aligned(lines)}\n\nThe range is from the earliest stop that patience allows to the cap "
-        "on epochs.\nStart-up, a few seconds for each model and fold, and preparation come on top."
+        f"{aligned(lines)}\n\nA neural model's range is from the earliest stop that patience "
+        "allows to the cap on epochs.\nStart-up, a few seconds for each model and fold, and "
+        "preparation come on top."
     )
 
 

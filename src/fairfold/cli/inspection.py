@@ -10,7 +10,7 @@ from fairfold.bundle import Json
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError, located, unknown
 from fairfold.protocol.catalogue import catalogue
-from fairfold.protocol.documents import checked
+from fairfold.protocol.documents import checked, parse_yaml
 from fairfold.protocol.ingest import Reader
 from fairfold.protocol.registry import TASKS, load_task
 from fairfold.protocol.task import Reading
@@ -26,40 +26,50 @@ def read(data: str, options: Json, task: str | None = "graphs") -> Reading:
     if task is not None and task not in TASKS:
         raise FairfoldError(unknown("task", task, TASKS))
     options = {key: value for key, value in options.items() if value is not None}
-    path, known = (
-        Path(data).expanduser(),
-        catalogue().of_task(task) if task else catalogue().datasets,
-    )
+    task, path = task or task_of(data), Path(data).expanduser()
+    known = catalogue().of_task(task)
     if path.exists():
         try:
-            recognising = (name for name in TASKS if load_task(TASKS[name]).recognises(path))
-            task = task or next(recognising, "graphs")
-            return load_task(TASKS[task]).read(path, _attached(_checked(options, task), task))
+            return load_task(TASKS[task]).read(
+                path, _attached(checked_options(options, task), task)
+            )
         except FairfoldError as error:
             raise located(error, str(path)) from None
     if data in known:
-        task, counts = known[data].task, known[data].published_counts(options)
-        options = _attached(known[data].options | _checked(options, task), task)
+        counts = known[data].published_counts(options)
+        options = _attached(known[data].options | checked_options(options, task), task)
         reader = Reader(Store(default_root()), TASKS[task], options, counts)
         structure, labels = (entry.load() for entry in reader.read(catalogue().source(data)))
         facts, repairs = labels.meta["facts"], labels.meta["repairs"]
-        return Reading(structure, Labels.from_bundle(labels), facts, repairs)
+        groups = labels.arrays.get("groups")
+        return Reading(structure, Labels.from_bundle(labels), facts, repairs, groups)
     if path.suffix or len(path.parts) > 1:
         raise FairfoldError(f"there is no file or folder {path}.")
-    raise FairfoldError(f"{unknown('data set', data, known)} Or give a path.")
+    raise FairfoldError(f"{unknown('data set', data, catalogue().datasets)} Or give a path.")
+
+
+def task_of(data: str) -> str:
+    if not (path := Path(data).expanduser()).exists():
+        return catalogue().datasets[data].task if data in catalogue().datasets else "graphs"
+    try:
+        return next((name for name in TASKS if load_task(TASKS[name]).recognises(path)), "graphs")
+    except FairfoldError as error:
+        raise located(error, str(path)) from None
 
 
 def settings(pairs: Sequence[str]) -> Json:
     """From `key=value`, with each value as a study would write it."""
     try:
-        return {key: yaml.safe_load(value) for key, value in (p.split("=", 1) for p in pairs)}
+        return {key: parse_yaml(value) for key, value in (p.split("=", 1) for p in pairs)}
     except (ValueError, yaml.YAMLError):
         raise FairfoldError("`--set` takes KEY=VALUE, such as `ignore=[title, url]`.") from None
 
 
-def _checked(options: Json, task: str) -> Json:
+def checked_options(options: Json, task: str) -> Json:
     types, valid = load_task(TASKS[task]).options, {}
     for key, value in options.items():
+        if value is None:
+            continue
         if key not in types:
             raise FairfoldError(unknown(f"option for {task}", key, types))
         try:

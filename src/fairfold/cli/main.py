@@ -1,6 +1,7 @@
 """The commands and their options. Each imports what it needs, so that the others start fast."""
 
 import json
+import shlex
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -8,17 +9,26 @@ from typing import Annotated
 
 import typer
 
-from fairfold.cli import mln
-from fairfold.errors import FairfoldError
+from fairfold.cli import mln, store
 
 StudyName = Annotated[str, typer.Argument(help="A shipped study, such as demo, or a YAML file.")]
 DataName = Annotated[str, typer.Argument(help="A file, archive or folder, or a known name.")]
 Member = Annotated[str | None, typer.Option(help="Which file of an archive to read.")]
 Smiles = Annotated[str | None, typer.Option(help="The column of a table that has the SMILES.")]
+Label = Annotated[str | None, typer.Option(help="The column or SDF field that has the labels.")]
+Threshold = Annotated[float | None, typer.Option(help="Cut measured labels into two classes here.")]
+TaskName = Annotated[
+    str | None, typer.Option(help="graphs, nodes, names or logic. By default it is recognised.")
+]
+Reading = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Any option for reading, as in a study."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(mln.app, name="mln")
+app.add_typer(store.app, name="store")
 
 
 def _print_version(wanted: bool) -> None:
@@ -59,19 +69,10 @@ def inspect(
     as_json: AsJson = False,
     member: Member = None,
     smiles: Smiles = None,
-    label: Annotated[
-        str | None, typer.Option(help="The column or SDF field that has the labels.")
-    ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(help="Cut measured labels into two classes here.")
-    ] = None,
-    task: Annotated[
-        str | None, typer.Option(help="graphs, nodes or names. Default: what the files look like.")
-    ] = None,
-    pairs: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Any option for reading, as in a study."),
-    ] = None,
+    label: Label = None,
+    threshold: Threshold = None,
+    task: TaskName = None,
+    pairs: Reading = None,
 ) -> None:
     """Show what is read from a data set, and what was repaired."""
     from fairfold.cli.inspection import describe, read, settings
@@ -123,8 +124,92 @@ def estimate(study: StudyName, as_json: AsJson = False) -> None:
     print(json.dumps(rows, indent=2) if as_json else tabulate(rows))
 
 
+@app.command()
+def init(
+    data: DataName,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The study to write.")
+    ] = None,
+    member: Member = None,
+    smiles: Smiles = None,
+    label: Label = None,
+    threshold: Threshold = None,
+    task: TaskName = None,
+    pairs: Reading = None,
+) -> None:
+    """Write a first study for some data, with small grids, and show what it will cost."""
+    from fairfold.cli.estimation import estimate_study, tabulate
+    from fairfold.cli.inspection import settings
+    from fairfold.cli.starting import write_study
+
+    options = {"member": member, "smiles": smiles, "label": label, "threshold": threshold}
+    study = write_study(data, options | settings(pairs or ()), task, output)
+    print(f"Wrote {study}:\n\n{study.read_text(encoding='utf-8')}", flush=True)
+    print(tabulate(estimate_study(str(study))))
+    name = shlex.quote(str(study))
+    print(f"\nNext: `fairfold run {name}`, or `fairfold export {name}` to keep the best model too.")
+
+
+@app.command()
+def check(
+    model: Annotated[str, typer.Argument(help="file.py:Class, a shipped model, or a study file.")],
+    task: Annotated[str | None, typer.Option(help="Of the model, if it is not graphs.")] = None,
+    pairs: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A parameter, as in a study."),
+    ] = None,
+) -> None:
+    """Check on generated data that a model keeps the contract that fair scores depend on."""
+    from fairfold.cli.checking import check
+    from fairfold.cli.inspection import settings
+
+    raise typer.Exit(not check(model, task, settings(pairs or ())))
+
+
+@app.command()
+def export(
+    study: StudyName,
+    dataset: Annotated[str | None, typer.Option(help="If the study has several.")] = None,
+    model: Annotated[str | None, typer.Option(help="Default: the one that scores best.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: STUDY.fairfold.")
+    ] = None,
+    score: Annotated[bool, typer.Option(help="Run the study first, for the model's score.")] = True,
+) -> None:
+    """Select and train one model on all the data, and write it to a file."""
+    from fairfold.cli.exporting import export_model
+
+    raise typer.Exit(export_model(study, dataset, model, output, score))
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file that `fairfold export` wrote.")],
+    data: Annotated[Path, typer.Argument(help="New data. It needs no labels.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The CSV file. Default: print it.")
+    ] = None,
+    member: Member = None,
+    smiles: Smiles = None,
+    pairs: Reading = None,
+    trust_code: Annotated[
+        bool, typer.Option("--trust-code", help="Run the Python code of someone's own model.")
+    ] = False,
+) -> None:
+    """Write the ids, predicted labels and probabilities of new data."""
+    from fairfold.cli.exporting import predict
+    from fairfold.cli.inspection import settings
+
+    options = {"member": member, "smiles": smiles} | settings(pairs or ())
+    predict(model, data, output, options, trust_code)
+
+
 def main() -> None:
     try:
         app()
-    except (FairfoldError, OSError) as error:
-        sys.exit(f"Error: {error}")
+    except Exception as error:
+        from fairfold.workflow.faults import explained
+
+        if (message := explained(error)) is None:
+            raise
+        sys.exit(f"Error: {message}")

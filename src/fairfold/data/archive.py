@@ -132,10 +132,10 @@ def _visible(found: Iterator[Member]) -> list[Member]:
 def _is_zip(path: Path) -> bool:
     """It refuses what a failed download leaves behind."""
     with path.open("rb") as file:
-        start = file.read(512).lstrip()
+        start = file.read(4096).lstrip()
     if not start:
         raise FairfoldError("the file is empty.")
-    if start.startswith(b"<"):
+    if start.startswith(b"<") and b"<graphml" not in start:
         raise FairfoldError("this is a web page or other markup, not a data file.")
     return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 

@@ -1,7 +1,7 @@
 """Finding the column of labels, and turning its cells into classes, or refusing to."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from statistics import median
 
 import numpy as np
@@ -82,12 +82,15 @@ def keep_classes(labels: Labels, wanted: Sequence[str | float]) -> Labels:
 
 
 def label_column(
-    table: Table, wanted: str | int | bool | None, measured: bool, besides: int | None = None
+    table: Table,
+    wanted: str | int | bool | None,
+    measured: bool,
+    besides: Container[int | None] = (),
 ) -> int | None:
     """The `wanted` column, none for False, or else the only one that could hold the labels."""
     if wanted is not None:
         return None if wanted is False else table.find(wanted)
-    columns = [column for column in range(table.width) if column != besides]
+    columns = [column for column in range(table.width) if column not in besides]
     found = [column for column in columns if folded(table.name(column)) in _LABEL_HEADINGS]
     found = found or [c for c in columns if _could_be_labels(table.column(c), measured)]
     if len(found) > 1:

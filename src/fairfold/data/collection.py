@@ -1,17 +1,19 @@
-"""What the graph readers return, and how those of one-graph-at-a-time formats put it together."""
+"""What the graph readers return, and how they put it together."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fairfold.bundle import Array
+from fairfold.bundle import Array, Json
 from fairfold.data.classes import Place, classify_some
 from fairfold.data.edges import undirected
 from fairfold.data.graphs import Graphs
 from fairfold.data.labels import Labels, natural_order
 from fairfold.data.ragged import offsets_of
+from fairfold.data.tables import Table
 from fairfold.errors import FairfoldError
 
 MAX_NODES = 100_000_000
@@ -23,67 +25,124 @@ class Collection:
     labels: Labels
     repairs: dict[str, int]
     """How often each kind of repair was made."""
-    choices: dict[str, str] = field(default_factory=dict)
+    choices: Json = field(default_factory=dict)
     """What the reader settled by itself, such as the column of the labels."""
+    ids: Sequence[str] = ()
+    groups: Array | None = None
+    unreadable: Mapping[int, str] = field(default_factory=dict)
+    """The ids of the records that gave no graph, by their position among all records."""
+
+
+class Annotations(NamedTuple):
+    """Of nodes or of edges, with a row for each."""
+
+    names: tuple[str, ...]
+    labels: Array
+    attribute_names: tuple[str, ...]
+    attributes: Array
+
+    @classmethod
+    def of(cls, labels: Sequence[str], attributes: Mapping[str, Any]) -> Self:
+        """If all `labels` are empty there is no column of them."""
+        columns = np.array([*attributes.values()], float).reshape(len(attributes), len(labels)).T
+        if not any(labels):
+            return cls((), np.empty((len(labels), 0), np.int32), tuple(attributes), columns)
+        names = tuple(sorted(set(labels), key=natural_order))
+        code = {name: position for position, name in enumerate(names)}
+        codes = np.array([code[name] for name in labels], dtype=np.int32)[:, None]
+        return cls(names, codes, tuple(attributes), columns)
+
+    def take(self, rows: Array) -> Self:
+        return self._replace(labels=self.labels[rows], attributes=self.attributes[rows])
+
+
+def assemble(
+    sizes: Array,
+    nodes: Annotations,
+    pairs: Array,
+    edges: Annotations,
+    repairs: Counter[str],
+    directed: bool = True,
+) -> Graphs:
+    """Unless the `pairs` may be `directed`, it does not matter which end comes first."""
+    pairs = pairs.astype(np.int32) if directed else np.sort(pairs.astype(np.int32), axis=1)
+    arcs = undirected(pairs, len(nodes.labels), edges.labels, edges.attributes)
+    repairs["repeated edge lines merged"] = arcs.repeated
+    repairs["repeated edge lines whose other labels were dropped"] = arcs.conflicting
+    repairs["one-way edges made undirected"] = arcs.one_way * directed
+    repairs["graphs without nodes kept"] = int(np.count_nonzero(sizes == 0))
+    return Graphs(
+        node_offsets=offsets_of(sizes),
+        arc_offsets=arcs.offsets,
+        neighbours=arcs.neighbours,
+        node_labels=nodes.labels,
+        node_attributes=np.ascontiguousarray(nodes.attributes),
+        edge_labels=edges.labels[arcs.rows],
+        edge_attributes=np.ascontiguousarray(edges.attributes[arcs.rows]),
+        node_names=nodes.names,
+        edge_names=edges.names,
+        node_attribute_names=nodes.attribute_names,
+        edge_attribute_names=edges.attribute_names,
+    )
+
+
+def collect(
+    graphs: Graphs,
+    classes: Sequence[str],
+    threshold: float | None,
+    place: Place,
+    repairs: Counter[str],
+    **more: Any,
+) -> Collection:
+    """`classes` has a cell for each graph, which is empty if it has no class."""
+    if not graphs.nodes:
+        raise FairfoldError(f"{place(None)} holds no graph with a node.")
+    labels = classify_some(classes, threshold, place)
+    if labels.classes:
+        repairs["graphs without a class left out of the folds"] = len(labels) - len(labels.codes)
+    return Collection(graphs, labels, dict(+repairs), **more)
+
+
+def group_numbers(table: Table, column: int, classes: Sequence[str]) -> Array:
+    """Each row that has a class must have a group."""
+    cells = table.column(column)
+    for row, (cell, label) in enumerate(zip(cells, classes, strict=True)):
+        if label and not cell:
+            raise FairfoldError(f"{table.place(row)}: its group, `{table.name(column)}`, is empty.")
+    return np.unique(cells, return_inverse=True)[1]
 
 
 class Assembly:
-    """Graphs whose nodes and edges are labelled with text."""
+    """For formats that list one graph after another, with text for labels."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, node_attributes: Sequence[str] = (), edge_attributes: Sequence[str] = ()
+    ) -> None:
         self.repairs: Counter[str] = Counter()
+        self._attributes = node_attributes, edge_attributes
         self._sizes: list[int] = []
-        self._nodes: list[str] = []
+        self._nodes: list[tuple[Any, ...]] = []
         self._ends: list[int] = []
-        self._edges: list[str] = []
+        self._edges: list[Sequence[Any]] = []
 
-    def add(self, nodes: Sequence[str], edges: Iterable[tuple[int, int, str]]) -> None:
-        """One graph. An edge is listed in either direction, by the positions of its nodes."""
+    def add(self, nodes: Sequence[tuple[Any, ...]], edges: Iterable[tuple[Any, ...]]) -> None:
+        """One graph. A node is its label and attributes. An edge has the positions of its ends, in
+        either order, before those."""
         first = len(self._nodes)
         if first + len(nodes) > MAX_NODES:
             raise FairfoldError(f"there are more than {MAX_NODES:,} nodes.")
         self._sizes.append(len(nodes))
         self._nodes += nodes
-        for one, other, name in edges:
-            self._ends += first + one, first + other
-            self._edges.append(name)
+        for edge in edges:
+            self._ends += first + edge[0], first + edge[1]
+            self._edges.append(edge[2:])
 
     def graphs(self) -> Graphs:
-        node_names, node_labels = _coded(self._nodes)
-        edge_names, edge_labels = _coded(self._edges)
-        pairs = np.sort(np.array(self._ends, dtype=np.int32).reshape(-1, 2), axis=1)
-        arcs = undirected(pairs, len(self._nodes), edge_labels)
-        self.repairs["repeated edge lines merged"] = arcs.repeated
-        self.repairs["repeated edge lines whose other labels were dropped"] = arcs.conflicting
-        self.repairs["graphs without nodes kept"] = self._sizes.count(0)
-        return Graphs(
-            node_offsets=offsets_of(np.array(self._sizes)),
-            arc_offsets=arcs.offsets,
-            neighbours=arcs.neighbours,
-            node_labels=node_labels,
-            node_attributes=np.empty((len(self._nodes), 0)),
-            edge_labels=edge_labels[arcs.rows],
-            edge_attributes=np.empty((len(arcs.rows), 0)),
-            node_names=node_names,
-            edge_names=edge_names,
-        )
+        def annotations(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> Annotations:
+            columns = {name: [row[at] for row in rows] for at, name in enumerate(names, start=1)}
+            return Annotations.of([row[0] for row in rows], columns)
 
-    def finish(self, classes: Sequence[str], threshold: float | None, place: Place) -> Collection:
-        """`classes` has a cell for each graph, which is empty if it has no class."""
-        if not self._nodes:
-            raise FairfoldError(f"{place(None)} holds no graph with a node.")
-        graphs, labels = self.graphs(), classify_some(classes, threshold, place)
-        if labels.classes:
-            self.repairs["graphs without a class left out of the folds"] = len(labels) - len(
-                labels.codes
-            )
-        return Collection(graphs, labels, dict(+self.repairs))
-
-
-def _coded(names: Sequence[str]) -> tuple[tuple[str, ...], Array]:
-    """The distinct names, and a column of positions among them; no column if all are empty."""
-    if not any(names):
-        return (), np.empty((len(names), 0), dtype=np.int32)
-    distinct = tuple(sorted(set(names), key=natural_order))
-    code = {name: position for position, name in enumerate(distinct)}
-    return distinct, np.array([code[name] for name in names], dtype=np.int32)[:, None]
+        nodes = annotations(self._nodes, self._attributes[0])
+        edges = annotations(self._edges, self._attributes[1])
+        sizes, pairs = np.array(self._sizes), np.array(self._ends).reshape(-1, 2)
+        return assemble(sizes, nodes, pairs, edges, self.repairs, directed=False)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fairfold.bundle import Array, Bundle
+from fairfold.data.attributes import IS
 from fairfold.data.graphs import Graphs
 from fairfold.data.ragged import positions_of
 from fairfold.errors import FairfoldError
@@ -108,7 +109,7 @@ def node_features(graphs: Graphs, parts: Sequence[str], full_range: bool = False
         columns=tuple(name for block in blocks for name in block.columns),
         table=sparse.hstack([block.matrix(first) for block in blocks], format="csr"),
         rows=rows.astype(np.int32),
-        fitted=np.array([b.one_hot and not full_range for b in blocks for _ in b.columns]),
+        fitted=np.array([IS in name and not full_range for b in blocks for name in b.columns]),
     )
 
 
@@ -118,8 +119,8 @@ def _blocks(graphs: Graphs, part: str, full_range: bool) -> Iterator[_Block]:
             yield _Block([part], np.ones((graphs.nodes, 1)))
         case "degree":
             yield _Block([part], graphs.degrees[:, None])
-        case "attributes" if width := graphs.node_attributes.shape[1]:
-            yield _Block([f"attribute {i + 1}" for i in range(width)], graphs.node_attributes)
+        case "attributes" if graphs.node_attributes.shape[1]:
+            yield _Block(graphs.attribute_names("node"), graphs.node_attributes)
         case "labels" if graphs.node_labels.shape[1]:
             for i, labels in enumerate(graphs.node_labels.T):
                 yield _one_hot(f"label {i + 1}", labels, graphs.node_names, full_range)
@@ -137,5 +138,5 @@ def _one_hot(name: str, labels: Array, names: Sequence[str], full_range: bool) -
     if full_range:
         values = np.arange(least, greatest + 1)
     positions = np.searchsorted(values, labels)[:, None]
-    columns = [f"{name} = {names[value] if names else value}" for value in values]
+    columns = [f"{name}{IS}{names[value] if names else value}" for value in values]
     return _Block(columns, positions, one_hot=True)

@@ -1,42 +1,61 @@
 """Reading a collection of graphs in whichever format it has, as told by its content."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairfold.bundle import Array
-from fairfold.data import archive, listings, molecules, tu
+from fairfold.bundle import Array, Json
+from fairfold.data import archive, listings, molecules, roles, tu
 from fairfold.data.collection import Collection
+from fairfold.data.graph_tables import find_tables, read_graph_tables
+from fairfold.data.graphml import graphml_among, graphml_tables
 from fairfold.errors import FairfoldError
+
+_COLUMNS = {"label", "group", "ignore", "node_label", "edge_label"}
+_MOLECULES = {"label", "group", "id", "salts", "aromatic"}
+_OPTIONS = {
+    "the TU format": {"node_names", "edge_names"},
+    "tables": {*_COLUMNS, "nodes", "edges", "graphs", "graph", "id", "source", "target"},
+    "GraphML": _COLUMNS,
+    "SDF": _MOLECULES,
+    "SMILES": {*_MOLECULES, "smiles"},
+}
+"""Those that only some formats take."""
 
 
 def read_graphs(path: Path, **options: Any) -> Collection:
-    """`docs/studies.md` explains the options."""
+    """`docs/studies.md` explains the options. With `like`, they are those of a model's data."""
     threshold, name = options.get("threshold"), options.get("member")
-    label, smiles = options.get("label"), options.get("smiles")
+    classes = options.get("label") is not False
     with archive.members(path) as members:
         if tu.holds_tu(members):
-            _refuse_columns(options, "the TU format")
-            return _named(tu.read_members(members, threshold, name, label is not False), options)
+            _check(options, "the TU format")
+            return _named(tu.read_members(members, threshold, name, classes), options)
+        if name is None and ("nodes" in options or (members[1:] and roles.has_tables(members))):
+            _check(options, "tables")
+            return read_graph_tables(find_tables(members, options), options)
+        if files := graphml_among(members if name is None else [archive.choose(members, name)]):
+            _check(options, "GraphML")
+            return read_graph_tables(graphml_tables(files), _only(options, "GraphML"))
         member = archive.choose(members, name)
-        for key in options.keys() & {"node_names", "edge_names"}:
-            raise FairfoldError(f"`{key}` is for the TU format, whose labels are only numbers.")
         start = _start(member)
         if re.search(r"V[23]000 *$|^M  END", start, re.MULTILINE):
-            return molecules.read_sdf(member, label, threshold)
+            _check(options, "SDF")
+            return molecules.read_sdf(member, options)
         lines = (line.strip() for line in start.splitlines())
         first = next(
             (line for line in lines if line and not line.startswith(listings.COMMENTS)), ""
         )
         if re.match(r"t(\s+#|\s+\d+|$)|[ve]\s+\d+\s", first):
-            _refuse_columns(options, "gSpan text")
-            return listings.read_gspan(member, threshold, classes=label is not False)
+            _check(options, "gSpan text")
+            return listings.read_gspan(member, threshold, classes)
         if re.match(r"n\s+\d+(\s|$)", first):
-            _refuse_columns(options, "a .nel file")
-            return listings.read_nel(member, threshold, classes=label is not False)
-        return molecules.read_smiles(member, smiles, label, threshold)
+            _check(options, "a .nel file")
+            return listings.read_nel(member, threshold, classes)
+        _check(options, "SMILES")
+        return molecules.read_smiles(member, options)
 
 
 def _start(member: archive.Member) -> str:
@@ -44,17 +63,27 @@ def _start(member: archive.Member) -> str:
         return file.read(2**16)
 
 
-def _refuse_columns(options: Mapping[str, Any], format_name: str) -> None:
-    for key in ("label", "smiles"):
-        if options.get(key):
-            raise FairfoldError(f"`{key}` chooses a column, but {format_name} has none.")
+def _only(options: Json, format_name: str) -> Json:
+    foreign = set().union(*_OPTIONS.values()) - _OPTIONS.get(format_name, set())
+    return {key: value for key, value in options.items() if key not in foreign}
 
 
-def _named(found: Collection, options: Mapping[str, Any]) -> Collection:
+def _check(options: Json, format_name: str) -> None:
+    if options.get("group") == "scaffold" and format_name not in ("SDF", "SMILES"):
+        raise FairfoldError(f"scaffolds need SMILES or SDF, and this is {format_name}.")
+    for key in sorted(options.keys() - _only(options, format_name).keys()):
+        if options[key] and "like" not in options:
+            formats = " or ".join(name for name, keys in _OPTIONS.items() if key in keys)
+            raise FairfoldError(f"`{key}` is for {formats}, and this is {format_name}.")
+
+
+def _named(found: Collection, options: Json) -> Collection:
     """With the names that the user gives to the labels 0, 1, 2 and so on."""
 
     def checked(key: str, labels: Array) -> tuple[str, ...]:
         names: Sequence[str] = options.get(key, ())
+        if names and "like" in options:
+            names = [*names, *map(str, range(len(names), labels.max(initial=0) + 1))]
         if names and not (labels.shape[1] == 1 and ((labels >= 0) & (labels < len(names))).all()):
             raise FairfoldError(
                 f"`{key}` fits only one column of labels from 0 to {len(names) - 1}."

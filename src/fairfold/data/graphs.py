@@ -8,7 +8,7 @@ import numpy as np
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.ragged import offsets_of, owners_of, positions_of
 
-_NAMES = ("node_names", "edge_names")
+_NAMES = ("node_names", "edge_names", "node_attribute_names", "edge_attribute_names")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Graphs:
     node_names: tuple[str, ...] = ()
     edge_names: tuple[str, ...] = ()
     """Where labels are text: there is then one column of them, with positions in these names."""
+    node_attribute_names: tuple[str, ...] = ()
+    edge_attribute_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.node_offsets) - 1
@@ -44,6 +46,11 @@ class Graphs:
     def degrees(self) -> Array:
         """Distinct neighbours; a self-loop adds one."""
         return np.diff(self.arc_offsets)
+
+    def attribute_names(self, what: str) -> list[str]:
+        """Of a `node` or an `edge`. Where the file names none, they are numbered."""
+        numbers = range(1, getattr(self, f"{what}_attributes").shape[1] + 1)
+        return list(getattr(self, f"{what}_attribute_names")) or [f"attribute {n}" for n in numbers]
 
     def count_edges(self) -> int:
         """Distinct undirected pairs; a self-loop is one."""
@@ -62,8 +69,7 @@ class Graphs:
             self.node_attributes[nodes],
             self.edge_labels[arcs],
             self.edge_attributes[arcs],
-            self.node_names,
-            self.edge_names,
+            *(getattr(self, key) for key in _NAMES),
         )
 
     def to_bundle(self) -> Bundle:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from fairfold.data.archive import Member
-from fairfold.data.collection import Assembly, Collection
+from fairfold.data.collection import Assembly, Collection, collect
 from fairfold.data.labels import as_number
 from fairfold.errors import FairfoldError
 
@@ -129,5 +129,6 @@ def _assembled(
 
     assembly = Assembly()
     for graph in graphs:
-        assembly.add(graph.nodes, graph.edges)
-    return assembly.finish([graph.cell if classes else "" for graph in graphs], threshold, place)
+        assembly.add([(label,) for label in graph.nodes], graph.edges)
+    cells = [graph.cell if classes else "" for graph in graphs]
+    return collect(assembly.graphs(), cells, threshold, place, assembly.repairs)

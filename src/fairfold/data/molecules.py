@@ -1,109 +1,122 @@
-"""Molecules from SDF and from SMILES files and tables, through RDKit.
-
-A node is an atom under its element, and an edge a bond under its type. Hydrogens are left out.
-"""
+"""Molecules from SDF and from SMILES files and tables."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from statistics import fmean
-from typing import Any
 
+import numpy as np
+
+from fairfold.bundle import Json
+from fairfold.data import chemistry
 from fairfold.data.archive import Member
+from fairfold.data.chemistry import Molecule, chem
 from fairfold.data.classes import label_column
-from fairfold.data.collection import Assembly, Collection
+from fairfold.data.collection import Assembly, Collection, collect, group_numbers
 from fairfold.data.labels import as_number
 from fairfold.data.tables import Row, Table, folded, read_table
 from fairfold.errors import FairfoldError, listed
 
-Column = str | int | None
-
 _FIELD = re.compile(r"^>[^<\n]*<([^>\n]+)>.*\n(.*)", re.MULTILINE)
 _ORGANIC = re.compile(r"(Cl|Br|[CNOSPFcnos\d()=#./\\]|\[[^][ ]*\])+")
+_ID_HEADINGS = (r"id", r"(.* )?c?id", r"(.* )?name|title|compound|molecule")
 _SAMPLE = 50
 
 
-def read_sdf(member: Member, label: Column | bool, threshold: float | None) -> Collection:
-    """Bonds stay as written, so a record need not make chemical sense to be a graph."""
-    records = list(_records(member))
-    fields = [dict(_FIELD.findall(text.partition("M  END")[2])) for _, text in records]
+def read_sdf(member: Member, options: Json) -> Collection:
+    """By default bonds stay as they are drawn."""
+    lines, titles, texts = zip(*_records(member), strict=True)
+    fields = [dict(_FIELD.findall(text.partition("M  END")[2])) for text in texts]
     header = list(dict.fromkeys(name for record in fields for name in record))
-    rows = [
-        Row(line, [record.get(name, "").strip() for name in header])
-        for (line, _), record in zip(records, fields, strict=True)
-    ]
-    parse = _chem().MolFromMolBlock
-    molecules = (parse(text, sanitize=False, strictParsing=False) for _, text in records)
-    return _collect(Assembly(), molecules, Table(str(member), header, rows), None, label, threshold)
+    cells = ([record.get(name, "").strip() for name in header] for record in fields)
+    table = Table(str(member), header, list(map(Row, lines, cells)))
+    parse = chem().MolFromMolBlock
+    molecules = (parse(text, sanitize=False, strictParsing=False) for text in texts)
+    names = [title or str(number) for number, title in enumerate(titles, start=1)]
+    return _collect(molecules, names, table, None, {"aromatic": False} | options)
 
 
-def read_smiles(
-    member: Member, smiles: Column, label: Column | bool, threshold: float | None
-) -> Collection:
-    """Aromatic rings are perceived, so all spellings of a molecule give the same graph."""
+def read_smiles(member: Member, options: Json) -> Collection:
+    """By default aromatic rings are perceived, so all spellings of a molecule give one graph."""
     table = read_table(member, _is_heading, hint="smiles")
+    smiles = options.get("smiles")
     column = _smiles_column(table) if smiles is None else table.find(smiles)
-    assembly = Assembly()
-    assembly.repairs["title rows skipped"] = table.titles
-
-    def parse(cell: str) -> Any:
-        if not cell or re.search(r"\s(?!\|)", cell):  # RDKit would take the rest as a name.
-            return None
-        molecule = _chem().MolFromSmiles(cell)
-        if molecule is None and (molecule := _as_written(cell)):
-            assembly.repairs["molecules that RDKit cannot sanitise kept as written"] += 1
-        return molecule
-
-    return _collect(assembly, map(parse, table.column(column)), table, column, label, threshold)
+    cells = table.column(column)
+    # RDKit would take what follows a space as a name.
+    molecules = (_as_written(c) if c and not re.search(r"\s(?!\|)", c) else None for c in cells)
+    return _collect(molecules, cells, table, column, {"aromatic": True} | options)
 
 
 def _collect(
-    assembly: Assembly,
-    molecules: Iterator[Any],
+    molecules: Iterator[Molecule],
+    names: Sequence[str],
     table: Table,
     smiles: int | None,
-    label: Column | bool,
-    threshold: float | None,
+    options: Json,
 ) -> Collection:
-    """`table` has a row for each molecule, or for each None that stands for an unreadable one."""
-    kept, skipped = [], []
-    for row, molecule in zip(table.rows, molecules, strict=True):
-        if molecule is None:
-            skipped.append(str(row.line))
-        else:
-            _add(assembly, molecule)
+    """For each row there is a molecule, or None, and a name in case no column has ids."""
+    assembly = Assembly(chemistry.ATOM_ATTRIBUTES, chemistry.BOND_ATTRIBUTES)
+    repairs, group = assembly.repairs, options.get("group")
+    repairs["title rows skipped"] = table.titles
+    kept, scaffolds = [], []
+    for row, molecule in enumerate(molecules):
+        if molecule is not None:
             kept.append(row)
+            scaffolds += [chemistry.scaffold(molecule)] if group == "scaffold" else []
+            _add(assembly, molecule, options)
+    skipped = sorted(set(range(len(names))) - set(kept))
     if skipped:
-        lines = f"line{'s' if skipped[1:] else ''} {listed(skipped)}"
+        lines = (
+            f"line{'s' * (len(skipped) > 1)} {listed([str(table.rows[r].line) for r in skipped])}"
+        )
         if len(skipped) > len(kept):
             raise FairfoldError(f"{table.source}: most molecules cannot be read ({lines}).")
-        assembly.repairs[f"unreadable molecules skipped ({lines})"] = len(skipped)
-    table = replace(table, rows=kept)
-    column = label_column(table, label, threshold is not None, besides=smiles)
-    cells = [""] * len(kept) if column is None else table.column(column)
-    columns = {"smiles_column": smiles, "label_column": column}
-    choices = {role: table.name(c) for role, c in columns.items() if c is not None}
-    return replace(assembly.finish(cells, threshold, table.place), choices=choices)
+        repairs[f"unreadable molecules skipped ({lines})"] = len(skipped)
 
-
-def _add(assembly: Assembly, molecule: Any) -> None:
-    elements = [atom.GetSymbol() for atom in molecule.GetAtoms()]
-    heavy = [atom for atom, element in enumerate(elements) if element != "H"]
-    node = {atom: position for position, atom in enumerate(heavy)}
-    bonds = (
-        (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType().name.lower())
-        for bond in molecule.GetBonds()
+    read, threshold = replace(table, rows=[table.rows[r] for r in kept]), options.get("threshold")
+    grouping = None if group in (None, False, "scaffold") else table.find(options["group"])
+    label = label_column(read, options.get("label"), threshold is not None, {smiles, grouping})
+    cells = [""] * len(kept) if label is None else read.column(label)
+    groups = np.unique(scaffolds, return_inverse=True)[1] if scaffolds else None
+    named = _id_column(table, options, {smiles, label})
+    ids = names if named is None else table.column(named)
+    columns = {"smiles_column": smiles, "label_column": label, "id_column": named}
+    return collect(
+        assembly.graphs(),
+        cells,
+        threshold,
+        read.place,
+        repairs,
+        choices={role: table.name(c) for role, c in columns.items() if c is not None}
+        | {"bonds": "aromatic" if options["aromatic"] else "as drawn"},
+        ids=[ids[row] for row in kept],
+        groups=groups if grouping is None else group_numbers(read, grouping, cells),
+        unreadable={row: ids[row] for row in skipped},
     )
-    assembly.repairs["hydrogen atoms left out"] += len(elements) - len(heavy)
-    assembly.add(
-        [elements[atom] for atom in heavy],
-        [(node[u], node[v], kind) for u, v, kind in bonds if u in node and v in node],
-    )
 
 
-def _records(member: Member) -> Iterator[tuple[int, str]]:
-    """Each record of an SDF file, with the line on which it starts."""
+def _add(assembly: Assembly, molecule: Molecule, options: Json) -> None:
+    if len(chem().GetMolFrags(molecule)) > 1:
+        strip = options.get("salts") == "strip"
+        fate = "cut to their largest fragment" if strip else "kept whole"
+        assembly.repairs[f"salts and mixtures {fate}"] += 1
+        molecule = chemistry.parent(molecule) if strip else molecule
+    assembly.add(*chemistry.as_graph(molecule, options["aromatic"], assembly.repairs))
+
+
+def _id_column(table: Table, options: Json, taken: set[int | None]) -> int | None:
+    """The one that is called so. Without a header, the first whose cells all differ."""
+    if "id" in options:
+        return table.find(options["id"])
+    free = [column for column in range(table.width) if column not in taken]
+    if not table.header:
+        return next((c for c in free if len(set(table.column(c)) - {""}) == len(table.rows)), None)
+    named = (c for p in _ID_HEADINGS for c in free if re.fullmatch(p, folded(table.name(c))))
+    return next(named, None)
+
+
+def _records(member: Member) -> Iterator[tuple[int, str, str]]:
+    """Each record of an SDF file, after the line on which it starts and its title."""
     with member.text() as file:
         texts = re.split(r"^\$\$\$\$.*\n?", file.read(), flags=re.MULTILINE)
     line = 1
@@ -113,7 +126,9 @@ def _records(member: Member) -> Iterator[tuple[int, str]]:
         if text.strip(" \t\n\x1a"):
             # Blank lines get added and lost, but the counts must stand on the fourth.
             counts = re.search(r"^[ \d]{6}.*V[23]000 *$", text, re.MULTILINE)
-            yield line, "\n\n\n" + text[counts.start() :] if counts else text
+            start = counts.start() if counts else 0
+            title = "".join(text[:start].splitlines()[-3:-2]).strip()
+            yield line, title, "\n\n\n" + text[start:] if counts else text
         line += text.count("\n") + 1
 
 
@@ -136,7 +151,8 @@ def _smiles_column(table: Table) -> int:
     if not named and not lengths:
         raise FairfoldError(
             f"{table.source} is in none of the known formats: a TU archive or folder, gSpan text, "
-            ".nel, SDF, or a table with a column of SMILES."
+            ".nel, GraphML, SDF, a table with a column of SMILES, or a folder with tables of "
+            "nodes and edges."
         )
     return named[0] if named else max(lengths, key=lengths.__getitem__)
 
@@ -153,17 +169,5 @@ def _is_molecule(cell: str) -> bool:
     return bool(cell) and not plain and " " not in cell and _as_written(cell) is not None
 
 
-def _as_written(smiles: str) -> Any:
-    return _chem().MolFromSmiles(smiles, sanitize=False)
-
-
-@cache
-def _chem() -> Any:
-    try:
-        from rdkit import Chem, rdBase
-    except ImportError:
-        raise FairfoldError(
-            "reading molecules needs RDKit. Run `pip install rdkit`, or install fairfold[chem]."
-        ) from None
-    rdBase.DisableLog("rdApp.*")  # Rejected molecules are counted instead.
-    return Chem
+def _as_written(smiles: str) -> Molecule:
+    return chem().MolFromSmiles(smiles, sanitize=False)

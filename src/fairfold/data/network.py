@@ -1,10 +1,15 @@
 """One network of nodes with features and typed, directed links. It holds no class labels."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
-from fairfold.bundle import Array, Bundle
-from fairfold.data.ragged import positions_of
+import numpy as np
+
+from fairfold.bundle import Array, Bundle, Json
+from fairfold.data.ragged import offsets_of, positions_of
+
+_NAMES = ("link_types", "feature_names")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Network:
     """For each node, a number that it shares with those that belong in its fold."""
     unit_offsets: Array | None = None
     """Where each unit's nodes start, if a unit is more than a node: a document of tokens."""
+    feature_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.feature_offsets) - 1
@@ -29,13 +35,34 @@ class Network:
     def nodes_of(self, units: Array) -> Array:
         return units if self.unit_offsets is None else positions_of(self.unit_offsets, units)
 
+    def like(self, feature_names: Sequence[str], link_types: Sequence[str]) -> "Network":
+        """With the columns and the types of link of another network. Any others are dropped."""
+        columns = _positions(self.feature_names, feature_names)[self.feature_columns]
+        kinds = _positions(self.link_types, link_types)[self.links[:, 0]]
+        return replace(
+            self,
+            feature_offsets=offsets_of(columns >= 0)[self.feature_offsets],
+            feature_columns=columns[columns >= 0],
+            feature_values=self.feature_values[columns >= 0],
+            width=len(feature_names),
+            links=np.column_stack((kinds, self.links[:, 1:]))[kinds >= 0],
+            link_types=tuple(link_types),
+            feature_names=tuple(feature_names),
+        )
+
     def to_bundle(self) -> Bundle:
-        meta = {"width": self.width, "link_types": self.link_types}
+        meta = {"width": self.width, **{key: getattr(self, key) for key in _NAMES}}
         return Bundle(
             {k: v for k, v in vars(self).items() if k not in meta and v is not None}, meta
         )
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
-        link_types = tuple(bundle.meta["link_types"])
-        return cls(**bundle.arrays, width=bundle.meta["width"], link_types=link_types)
+        fields: Json = {**bundle.arrays, **{key: tuple(bundle.meta[key]) for key in _NAMES}}
+        return cls(**fields, width=bundle.meta["width"])
+
+
+def _positions(names: Sequence[str], among: Sequence[str]) -> Array:
+    """-1 for one that is not."""
+    position = {name: at for at, name in enumerate(among)}
+    return np.array([position.get(name, -1) for name in names], dtype=np.int32)

@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median_low
 from typing import NamedTuple
 
@@ -36,9 +37,9 @@ class Table:
     titles: int = 0
     """Rows above the header or the data that were passed over."""
 
-    @property
+    @cached_property
     def width(self) -> int:
-        return max(len(self.header), *(len(row.cells) for row in self.rows))
+        return max([len(self.header), *(len(row.cells) for row in self.rows)])
 
     def name(self, column: int) -> str:
         """Its heading, or else its number from 1."""
@@ -63,7 +64,11 @@ class Table:
         raise FairfoldError(f"{self.source}: {unknown('column', wanted, names)}")
 
     def place(self, row: int | None) -> str:
-        return self.source if row is None else f"{self.source}, line {self.rows[row].line}"
+        """A row that comes from no line is known by its first cell."""
+        if row is None:
+            return self.source
+        line, cells = self.rows[row]
+        return f"{self.source}, {f'line {line}' if line else f'{self.name(0)} {cells[0]}'}"
 
 
 def folded(heading: str) -> str:

@@ -36,6 +36,7 @@ class Known(Section):
     def published_counts(self, own_options: Json) -> dict[str, float]:
         """Those that a reading must match. The user's own options can change some."""
         changeable = ["classes"] * bool(own_options) + ["groups"] * ("group" in own_options)
+        changeable += ["mean_nodes", "mean_edges", "nodes", "edges"] * ("salts" in own_options)
         return {k: v for k, v in self.counts.items() if k not in changeable}
 
 

@@ -32,6 +32,8 @@ class Variant:
     splits: Source | Generated
     folds: int
     labelled: int | None
+    metrics: tuple[str, ...]
+    """The first one selects the models."""
 
     @property
     def name(self) -> str:
@@ -63,5 +65,9 @@ class Study:
     """What to plot the scores against: `labelled`, or a parameter."""
     smoke: bool
 
+    def selection_trainings(self, cell: Cell) -> int:
+        """On one fold."""
+        return cell.grid.size * (self.protocol.inner_folds or 1)
+
     def trainings(self, cell: Cell) -> int:
-        return cell.variant.folds * (len(cell.grid) + self.protocol.final_runs)
+        return cell.variant.folds * (self.selection_trainings(cell) + self.protocol.final_runs)

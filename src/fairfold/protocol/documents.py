@@ -113,6 +113,10 @@ _Loader.add_implicit_resolver(
 )
 
 
+def parse_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)
+
+
 def checked(value: Any, annotation: Any) -> Any:
     """`value`, if it has the type `annotation`."""
     config = pydantic.ConfigDict(strict=True, allow_inf_nan=False)

@@ -1,16 +1,20 @@
 """An outer fold as training jobs get it: which units are for testing, but not their labels."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from fairfold.bundle import Array, Json
 from fairfold.data.labels import Labels
+from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.learner import Fold, Labelled
-from fairfold.protocol.splits import Split, holdout
+from fairfold.protocol.splits import Split, deal, holdout
 from fairfold.store.keys import digest
+
+ClassWeights = str | Mapping[str, float] | None
+"""`balanced`, or those of the classes whose weight is not 1."""
 
 
 @dataclass(frozen=True)
@@ -20,17 +24,53 @@ class OuterFold:
     """The training units, then the validation units."""
     training_size: int
     test: Array
+    groups: Array | None = None
+    parts: Array | None = None
+    """Both have a number for each known unit: its group, and its inner fold."""
+    class_weights: ClassWeights = None
 
     @classmethod
-    def cut(cls, index: int, split: Split, labels: Labels) -> Self:
+    def cut(
+        cls,
+        index: int,
+        split: Split,
+        labels: Labels,
+        groups: Array | None = None,
+        inner_folds: int | None = None,
+        class_weights: ClassWeights = None,
+        seed: int = 0,
+    ) -> Self:
+        for name in class_weights if isinstance(class_weights, Mapping) else ():
+            if name not in labels.classes:
+                raise FairfoldError(f"`class_weights`: {unknown('class', name, labels.classes)}")
         units = np.concatenate((split.train, split.validation))
-        return cls(
-            index, Labelled(units, labels.take(units).compact()), len(split.train), split.test
-        )
+        known = Labelled(units, labels.take(units).compact())
+        groups = None if groups is None else np.unique(groups[units], return_inverse=True)[1]
+        outer = cls(index, known, len(split.train), split.test, groups, None, class_weights)
+        if inner_folds is None:
+            return outer
+        if len(units) < inner_folds:
+            raise FairfoldError(f"{len(units)} items are too few for {inner_folds} `inner_folds`.")
+        if groups is not None and groups.max() + 1 < inner_folds:
+            raise FairfoldError(f"there are too few groups for {inner_folds} `inner_folds`.")
+        rng = np.random.default_rng(outer.seed(seed, "inner folds"))
+        return replace(outer, parts=deal(known.labels.strata(), inner_folds, rng, groups))
 
     def holdout(self) -> Fold:
-        """The cut on which models are selected."""
+        """The split's own cut into training and validation."""
         return self._fold(*np.split(np.arange(len(self.known.units)), [self.training_size]))
+
+    def inner(self) -> list[Fold]:
+        """The cuts on which models are selected."""
+        if self.parts is None:
+            return [self.holdout()]
+        inside = (self.parts == part for part in np.unique(self.parts))
+        return [self._fold(np.flatnonzero(~held), np.flatnonzero(held)) for held in inside]
+
+    def whole(self) -> Fold:
+        """With every known unit to train on. The validation units are among them."""
+        everything = np.arange(len(self.known.units))
+        return self._fold(everything, everything[self.training_size :])
 
     def final_runs(self, runs: int, fresh: float | None, seed: int) -> Iterator[tuple[Fold, int]]:
         """Each run's cut and seed. With `fresh`, each has a new holdout of that size."""
@@ -38,7 +78,7 @@ class OuterFold:
             fold = self.holdout()
             if fresh is not None:
                 rng = np.random.default_rng(self.seed(seed, "holdout", run))
-                fold = self._fold(*holdout(self.known.labels.strata(), fresh, rng))
+                fold = self._fold(*holdout(self.known.labels.strata(), fresh, rng, self.groups))
             yield fold, self.seed(seed, "final", run)
 
     def seed(self, study_seed: int, purpose: str, run: int = 0) -> int:
@@ -48,7 +88,17 @@ class OuterFold:
 
     def _fold(self, train: Array, validation: Array) -> Fold:
         units, labels = self.known.units, self.known.labels
-        return Fold(*(Labelled(units[part], labels.take(part)) for part in (train, validation)))
+        first, second = (Labelled(units[part], labels.take(part)) for part in (train, validation))
+        return Fold(first, second, self._weights(first.labels))
+
+    def _weights(self, training: Labels) -> tuple[float, ...] | None:
+        if self.class_weights is None:
+            return None
+        if isinstance(self.class_weights, Mapping):
+            return tuple(float(self.class_weights.get(name, 1)) for name in training.classes)
+        counts = training.counts().values()
+        share = len(training.codes) / sum(map(bool, counts))
+        return tuple(share / count if count else 1.0 for count in counts)
 
     def to_json(self) -> Json:
         return {
@@ -59,6 +109,9 @@ class OuterFold:
             "codes": self.known.labels.codes.tolist(),
             "offsets": self.known.labels.offsets.tolist(),
             "test": self.test.tolist(),
+            "groups": None if self.groups is None else self.groups.tolist(),
+            "parts": None if self.parts is None else self.parts.tolist(),
+            "class_weights": self.class_weights,
         }
 
     @classmethod
@@ -66,5 +119,7 @@ class OuterFold:
         units, codes, offsets, test = (
             np.array(content[key], dtype=np.int64) for key in ("units", "codes", "offsets", "test")
         )
+        groups, parts = (content[key] and np.array(content[key]) for key in ("groups", "parts"))
         known = Labelled(units, Labels(tuple(content["classes"]), codes, offsets))
-        return cls(content["index"], known, content["training_size"], test)
+        size, weights = content["training_size"], content["class_weights"]
+        return cls(content["index"], known, size, test, groups, parts, weights)

@@ -9,8 +9,6 @@ from typing import Any
 from fairfold.bundle import Json
 from fairfold.store.keys import digest
 
-MAX_POINTS = 100_000
-
 
 @dataclass(frozen=True)
 class Grid:
@@ -30,7 +28,8 @@ class Grid:
         found = (s[parameter] for axis in self.axes for s in axis if parameter in s)
         return list({digest(value): value for value in found}.values())
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         return math.prod(map(len, self.axes))
 
     def with_axis(self, axis: list[Json]) -> "Grid":
@@ -45,8 +44,6 @@ class Grid:
                 axes.append(_distinct(rest))
         if not placed:
             axes.append(_distinct(axis))
-        if math.prod(map(len, axes)) > MAX_POINTS:
-            raise ValueError(f"the grid has more than {MAX_POINTS:,} points.")
         return Grid(tuple(axes))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairfold.bundle import Bundle, Json
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError, located
 from fairfold.fingerprint import fingerprint
@@ -75,6 +75,7 @@ class Reader:
         self._check(reading.facts)
         bundle = reading.labels.to_bundle()
         meta = {**bundle.meta, "facts": reading.facts, "repairs": reading.repairs}
+        meta["ids"] = reading.ids
         groups = {} if reading.groups is None else {"groups": reading.groups}
         return (
             self.store.put(recipes[0], reading.structure),
@@ -93,6 +94,10 @@ class Reader:
 
 def stored_labels(store: Store, pointer: Json) -> Labels:
     return Labels.from_bundle(store.follow(pointer).load())
+
+
+def stored_groups(store: Store, pointer: Json) -> Array | None:
+    return store.follow(pointer).load().arrays.get("groups")
 
 
 def customary_features(facts: Json, customs: Iterable[Json]) -> str | None:

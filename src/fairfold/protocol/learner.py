@@ -1,8 +1,8 @@
 """All that the protocol knows about a learner.
 
 A simple learner overrides `fit` and `predict`. The other methods let it share work between folds
-(`prepare`) and between grid points (`steps`, `group`, `fit_group`), and keep its models (`save`,
-`load`). No method is ever given a test label, unless its card makes the learner an oracle.
+(`prepare`) and between grid points (`steps`, `group`, `fit_group`), and keep its models for new
+data (`save`, `load`). No method is ever given a test label, unless its card makes it an oracle.
 """
 
 from abc import ABC, abstractmethod
@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from fairfold.bundle import Array, Bundle
+import numpy as np
+
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.labels import Labels
 
 Data = TypeVar("Data")
@@ -49,10 +51,17 @@ class Fold:
 
     train: Labelled
     validation: Labelled
+    weights: tuple[float, ...] | None = None
+    """What a training target of each class counts for, if they are not all alike."""
 
     @property
     def classes(self) -> tuple[str, ...]:
         return self.train.labels.classes
+
+    @property
+    def target_weights(self) -> Array | None:
+        """For each training target."""
+        return None if self.weights is None else np.array(self.weights)[self.train.labels.codes]
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,10 @@ class Learner(ABC, Generic[Data, Model]):
 
     deterministic: ClassVar[bool] = False
     """Whether `fit` ignores its seed. If so, runs that differ only in the seed train once."""
+    reads_node_order: ClassVar[bool] = False
+    """Whether its method depends on the order of a graph's nodes, so that the check is waived."""
+    weighs_classes: ClassVar[bool] = False
+    """Whether `fit` heeds `fold.weights`. If not, a study with `class_weights` is refused."""
 
     def needs(self, point: Point) -> Point:
         """The settings on which `prepare` depends. Points with equal needs share its result."""
@@ -123,6 +136,15 @@ class Learner(ABC, Generic[Data, Model]):
     @abstractmethod
     def predict(self, model: Model, inputs: Inputs[Data], units: Array) -> Array:
         """Probabilities: a row for each target of `units`, a column for each class of the fold."""
+
+    def predict_unseen(self, model: Model, inputs: Inputs[Data], units: Array) -> Array:
+        """As `predict`, for a model that was saved, on other data than it was fitted to."""
+        return self.predict(model, inputs, units)
+
+    def without_validation(self, point: Point, report: Json) -> Point | None:
+        """The point to export, when the validation units are trained on as well. `report` is
+        that of its selection. None if they must stay apart, since `fit` stops by them."""
+        return None
 
     def estimate(
         self, data: Data, device: str, fold: Fold, groups: Sequence[Sequence[Point]]

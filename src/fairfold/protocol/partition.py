@@ -9,7 +9,7 @@ from fairfold.bundle import Bundle, Json
 from fairfold.errors import FairfoldError
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol import splits
-from fairfold.protocol.ingest import Dataset, stored_labels
+from fairfold.protocol.ingest import Dataset, stored_groups, stored_labels
 from fairfold.protocol.registry import load_task
 from fairfold.protocol.sources import Source
 from fairfold.protocol.splits import Split
@@ -22,6 +22,7 @@ class Generated:
     folds: int
     validation: float
     seed: int
+    repeats: int = 1
 
 
 def partition(store: Store, labels: Json, origin: Source | Generated) -> list[Split]:
@@ -40,7 +41,7 @@ def partition(store: Store, labels: Json, origin: Source | Generated) -> list[Sp
         return splits.parse(entry.meta["folds"])
 
     if isinstance(origin, Generated):
-        groups = store.follow(labels).load().arrays.get("groups")
+        groups = stored_groups(store, labels)
         return stored(vars(origin), lambda: splits.generate(truth, **vars(origin), groups=groups))
     path = origin.obtain(store, check=splits.read)
     try:

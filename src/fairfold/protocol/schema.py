@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from fairfold.bundle import Json
 from fairfold.protocol.documents import Section
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -29,6 +30,18 @@ def _as_mapping(value: Any) -> Any:
     return value
 
 
+def _class_weights(value: Any) -> Any:
+    is_table = isinstance(value, dict) and all(
+        type(weight) in (int, float) and 0 < weight < 1e9 for weight in value.values()
+    )
+    if not (is_table or value in (None, "balanced")):
+        raise ValueError(f"expected `balanced` or weights such as {{active: 5}}, found {value!r}.")
+    return value
+
+
+_Metrics = Annotated[list[str] | None, BeforeValidator(_as_list), Field(min_length=1)]
+
+
 class ModelSection(Section):
     """Any other key is a parameter, which replaces that axis of the grid."""
 
@@ -37,6 +50,8 @@ class ModelSection(Section):
     learner: str | None = None
     task: str | None = None
     grid: Any = None
+    transforms: Annotated[list[str] | None, BeforeValidator(_as_list)] = None
+    """One value, though it is a list."""
 
 
 class DatasetSection(Section):
@@ -50,6 +65,7 @@ class DatasetSection(Section):
     vocabulary: Literal["training", "range"] = "training"
     splits: str = "generated"
     folds: int | None = Field(default=None, ge=2)
+    metric: _Metrics = None
     labelled: Annotated[
         list[Annotated[int, Field(ge=4)]] | None, BeforeValidator(_as_list), Field(min_length=1)
     ] = None
@@ -59,6 +75,11 @@ class DatasetSection(Section):
 class Protocol(Section):
     folds: int = Field(default=10, ge=2)
     validation: float = Field(default=0.1, gt=0, lt=1)
+    repeats: int = Field(default=1, ge=1, le=1000)
+    inner_folds: int | None = Field(default=None, ge=2)
+    search: int | None = Field(default=None, ge=1, le=500)
+    metric: _Metrics = None
+    class_weights: Annotated[Any, BeforeValidator(_class_weights)] = None
     final_runs: int = Field(default=3, ge=1)
     final_validation: Literal["fresh", "reuse"] = "fresh"
     seed: int = Field(default=0, ge=0)
@@ -68,6 +89,11 @@ class Protocol(Section):
     def fresh_validation(self) -> float | None:
         """The size of each final run's new holdout; None if they reuse the selection's."""
         return self.validation if self.final_validation == "fresh" else None
+
+    @property
+    def cutting(self) -> Json:
+        """What `OuterFold.cut` takes of it."""
+        return self.model_dump(include={"inner_folds", "class_weights", "seed"})
 
 
 class StudyFile(Section):

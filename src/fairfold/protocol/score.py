@@ -1,6 +1,6 @@
 """Scoring: the one stage in which predictions meet test labels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -12,7 +12,7 @@ from fairfold.errors import FairfoldError
 from fairfold.protocol.task import Metric
 from fairfold.protocol.trainer import Status
 
-PREDICTION_COLUMNS = ("fold", "run", "position", "label", "predicted", "probability")
+PREDICTION_COLUMNS = ("fold", "run", "position", "id", "label", "predicted", "probability")
 
 
 def score_fold(final: Json, labels: Labels, metrics: Mapping[str, Metric]) -> Json:
@@ -25,7 +25,7 @@ def score_fold(final: Json, labels: Labels, metrics: Mapping[str, Metric]) -> Js
     return {key: final[key] for key in ("fold", "status", "chosen")} | {"scores": scores}
 
 
-def predictions(final: Json, labels: Labels) -> Iterator[Json]:
+def predictions(final: Json, labels: Labels, ids: Sequence[str]) -> Iterator[Json]:
     """A row for each final run and test target, in the user's own labels."""
     test = np.array(final["test"])
     truth = labels.take(test)
@@ -34,7 +34,8 @@ def predictions(final: Json, labels: Labels) -> Iterator[Json]:
             test[owners_of(truth.offsets)], truth.codes, probabilities, strict=True
         ):
             label, predicted = labels.classes[code], labels.classes[row.argmax()]
-            values = (final["fold"], run, int(unit), label, predicted, round(float(row.max()), 6))
+            item = int(unit), ids[unit] if ids else None
+            values = (final["fold"], run, *item, label, predicted, round(float(row.max()), 6))
             yield dict(zip(PREDICTION_COLUMNS, values, strict=True))
 
 

@@ -1,38 +1,49 @@
 """Model selection on one fold, and the final runs of its winner. Neither sees a test label."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from fairfold.bundle import Json
 from fairfold.protocol.folds import OuterFold
-from fairfold.protocol.learner import Point
+from fairfold.protocol.learner import Fold, Point
 from fairfold.protocol.task import Metric
-from fairfold.protocol.trainer import Status, Trainer
+from fairfold.protocol.trainer import Status, Trainer, Training
 
 
 def select(
     trainer: Trainer, outer: OuterFold, points: Sequence[Point], metric: Metric, seed: int
 ) -> Json:
-    """Train every point once. The best validation score wins, and a tie goes to the later point.
+    """Train every point on each inner cut. The best mean score wins, and of equals the last.
 
     A diverged point never wins. If any point ran out of resources there is no winner, since the
     grid was not searched.
     """
-    fold = outer.holdout()
-    trials = []
-    for point, training in zip(
-        points, trainer.train(fold, points, outer.seed(seed, "selection")), strict=True
-    ):
-        score = None
-        if training.status is Status.OK:
-            score = metric(fold.validation.labels, training.probabilities("validation"))
-        trials.append({"point": point, "validation": score, **training.summary()})
-
+    folds, seed = outer.inner(), outer.seed(seed, "selection")
+    by_point = zip(*(trainer.train(fold, points, seed) for fold in folds), strict=True)
+    trials = [
+        {"point": point, **_trial(trainings, folds, metric)}
+        for point, trainings in zip(points, by_point, strict=True)
+    ]
     scored = [(t["validation"], i) for i, t in enumerate(trials) if t["status"] is Status.OK]
     if any(trial["status"] is Status.OUT_OF_RESOURCES for trial in trials):
         status, winner = Status.OUT_OF_RESOURCES, None
     else:
         status, winner = (Status.OK, max(scored)[1]) if scored else (Status.DIVERGED, None)
     return {"fold": outer.index, "status": status, "winner": winner, "trials": trials}
+
+
+def _trial(trainings: Sequence[Training], folds: Sequence[Fold], metric: Metric) -> Json:
+    """With the report of the first training, or of one that failed."""
+    failed = [training for training in trainings if training.status is not Status.OK]
+    scores = (
+        metric(fold.validation.labels, training.probabilities("validation"))
+        for fold, training in zip(folds, trainings, strict=True)
+    )
+    return {
+        "validation": None if failed else fmean(scores),
+        **(failed or trainings)[0].summary(),
+        "seconds": sum(training.summary()["seconds"] for training in trainings),
+    }
 
 
 def retrain(

@@ -29,9 +29,14 @@ class Split:
 
 
 def generate(
-    labels: Labels, folds: int, validation: float, seed: int, groups: Array | None = None
+    labels: Labels,
+    folds: int,
+    validation: float,
+    seed: int,
+    groups: Array | None = None,
+    repeats: int = 1,
 ) -> list[Split]:
-    """Stratified folds, or folds of whole `groups`.
+    """Stratified folds, or folds of whole `groups`, drawn so many times over.
 
     A class smaller than `folds` is just absent from some test folds.
     """
@@ -39,27 +44,22 @@ def generate(
     if len(units) < folds or len(units) - math.ceil(len(units) / folds) < 2:
         remedy = " Give this data set fewer `folds`." if 3 <= len(units) < folds else ""
         raise FairfoldError(f"{len(units)} labelled items are too few for {folds} folds.{remedy}")
-    rng = np.random.default_rng(seed)
-    strata = labels.strata()
-    if groups is None:
-        dealt = units[_shuffled_within(strata[units], rng)]
-        tests = [np.sort(dealt[fold::folds]) for fold in range(folds)]
-    else:
-        tests = [units[part] for part in _whole_groups(groups[units], folds, rng)]
-    splits = []
-    for test in tests:
-        rest = np.setdiff1d(units, test)
-        parts = max(round(1 / validation), 2)
-        if groups is not None and len(np.unique(groups[rest])) >= parts:
-            held = _whole_groups(groups[rest], parts, rng)[-1]
-        else:  # With few groups, holding one out would cost too much of the training data.
-            _, held = holdout(strata[rest], validation, rng)
-        splits.append(Split(np.delete(rest, held), rest[held], test))
+    rng, strata, splits = np.random.default_rng(seed), labels.strata(), []
+    for _ in range(repeats):
+        parts = deal(strata[units], folds, rng, None if groups is None else groups[units])
+        for fold in range(folds):
+            rest = units[parts != fold]
+            kept, held = holdout(
+                strata[rest], validation, rng, None if groups is None else groups[rest]
+            )
+            splits.append(Split(rest[kept], rest[held], units[parts == fold]))
     return splits
 
 
-def _whole_groups(groups: Array, parts: int, rng: np.random.Generator) -> list[Array]:
-    """The positions of each part. The largest group left joins the part that is smallest so far."""
+def deal(strata: Array, parts: int, rng: np.random.Generator, groups: Array | None) -> Array:
+    """Each unit's part. Of `groups`, the largest left joins the part that is smallest so far."""
+    if groups is None:
+        return np.argsort(_shuffled_within(strata, rng)) % parts
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < parts:
         raise FairfoldError(
@@ -70,15 +70,21 @@ def _whole_groups(groups: Array, parts: int, rng: np.random.Generator) -> list[A
     for group in _shuffled_within(-sizes, rng):
         homes[group] = filled.argmin()
         filled[homes[group]] += sizes[group]
-    return [np.flatnonzero(homes[members] == part) for part in range(parts)]
+    return np.asarray(homes[members])
 
 
-def holdout(strata: Array, fraction: float, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Positions to keep and to hold out. Each stratum gives its share, to within one unit."""
-    size = len(strata)
-    count = min(max(round(size * fraction), 1), size - 1)
-    evenly_spaced = (2 * np.arange(count) + 1) * size // (2 * count)
-    held = np.sort(_shuffled_within(strata, rng)[evenly_spaced])
+def holdout(
+    strata: Array, fraction: float, rng: np.random.Generator, groups: Array | None = None
+) -> tuple[Array, Array]:
+    """Positions to keep and to hold out: whole `groups`, or of each stratum its share, to within
+    one unit. With few groups, holding one out would cost too much, so they are ignored."""
+    size, parts = len(strata), max(round(1 / fraction), 2)
+    if groups is not None and len(np.unique(groups)) >= parts:
+        held = np.flatnonzero(deal(strata, parts, rng, groups) == parts - 1)
+    else:
+        count = min(max(round(size * fraction), 1), size - 1)
+        evenly_spaced = (2 * np.arange(count) + 1) * size // (2 * count)
+        held = np.sort(_shuffled_within(strata, rng)[evenly_spaced])
     return np.setdiff1d(np.arange(size), held), held
 
 
@@ -170,15 +176,17 @@ def labelled_only(splits: Sequence[Split], labels: Labels) -> list[Split]:
 
 def warnings(splits: Sequence[Split], labels: Labels) -> list[str]:
     """What a reader of the scores should know about these splits."""
-    notes = [
-        f"class '{name}' has {counted(count, 'member')}, fewer than the {len(splits)} folds, "
-        "so some test folds lack it"
-        for name, count in labels.counts().items()
-        if count < len(splits)
-    ]
     tests = np.bincount(np.concatenate([split.test for split in splits]), minlength=len(labels))
     tests = tests[np.diff(labels.offsets) > 0]
-    for items, how in ((tests == 0, "never test"), (tests > 1, "test more than once")):
+    repeats = max(int(tests.min()), 1)
+    notes = [
+        f"class '{name}' has {counted(count, 'member')}, fewer than the {len(splits) // repeats} "
+        "folds, so some test folds lack it"
+        for name, count in labels.counts().items()
+        if count < len(splits) // repeats
+    ]
+    often = "once" if repeats == 1 else f"{repeats} times"
+    for items, how in ((tests == 0, "never test"), (tests > repeats, f"test more than {often}")):
         if items.any():
             notes.append(f"the splits {how} {counted(int(items.sum()), 'labelled item')}")
     return notes

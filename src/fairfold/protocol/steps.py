@@ -42,6 +42,7 @@ def fold_digests(fold: Fold) -> Json:
         "classes": fold.classes,
         "train": _digest_part(fold.train),
         "validation": _digest_part(fold.validation),
+        "weights": fold.weights,
     }
 
 

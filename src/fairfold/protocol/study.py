@@ -11,16 +11,18 @@ from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, unknown
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol import splits
-from fairfold.protocol.cards import ModelCard, shipped_models
+from fairfold.protocol.cards import ModelCard
 from fairfold.protocol.catalogue import catalogue
 from fairfold.protocol.cells import Cell, Data, Study, Variant
 from fairfold.protocol.curves import LABELLED, positions
 from fairfold.protocol.documents import Document, checked
 from fairfold.protocol.grid import Grid
+from fairfold.protocol.models import Models
 from fairfold.protocol.partition import Generated
 from fairfold.protocol.registry import TASKS, load_task
-from fairfold.protocol.schema import DatasetSection, ModelSection, StudyFile
+from fairfold.protocol.schema import DatasetSection, StudyFile
 from fairfold.protocol.sources import Source
+from fairfold.protocol.task import Task
 
 
 def find_study(name: str) -> Path:
@@ -32,6 +34,16 @@ def find_study(name: str) -> Path:
     if path.suffix or len(path.parts) > 1:
         raise FairfoldError(f"there is no study file {path}.")
     raise FairfoldError(f"{unknown('study', name, studies)} Or give the path of a YAML file.")
+
+
+def is_study(name: str) -> bool:
+    return name in shipped.configs("studies") or Path(name).is_file()
+
+
+def lasting_name(name: str) -> str:
+    """One that finds the same study from any folder, and after an upgrade."""
+    path = find_study(name).absolute()
+    return path.stem if shipped.configs("studies").get(path.stem) == path else str(path)
 
 
 def load_study(name: str, smoke: bool = False) -> Study:
@@ -63,7 +75,8 @@ class _Resolver:
             with self.document.at("datasets", name, "task"):
                 _task_target(self._task(name))
         cells = tuple(cell for name in self.file.datasets for cell in self._cells(name))
-        protocol = self.file.protocol.model_copy(update={"final_runs": 1} if self.smoke else {})
+        cut = {"final_runs": 1, "inner_folds": None} if self.smoke else {}
+        protocol = self.file.protocol.model_copy(update=cut)
         with self.document.at("datasets"):
             if len({(c.variant.name, c.variant.features, c.model) for c in cells}) < len(cells):
                 raise ValueError("two of them have the same name, once `labelled` is added to it.")
@@ -79,7 +92,9 @@ class _Resolver:
 
     def _cells(self, dataset: str) -> Iterator[Cell]:
         section, task = self.file.datasets[dataset], self._task(dataset)
-        cards = {model: card for model in self.file.models if (card := self._card(model, task))}
+        models = Models(self.document, self.file, self.smoke)
+        tasks = list(dict.fromkeys(map(self._task, self.file.datasets)))
+        cards = {m: card for m in self.file.models if (card := models.card(m, task, tasks))}
         with self.document.at("datasets", dataset):
             if not cards:
                 raise ValueError(f"none of the models is one for the task `{task}`.")
@@ -91,12 +106,13 @@ class _Resolver:
                     raise ValueError("a model is the same `learner` and `task` on every data set.")
         for variant in self._variants(dataset, section):
             for model, card in cards.items():
-                grid = self._grid(card, model, dataset)
+                grid = models.grid(card, model, dataset)
                 others = self._others(card, grid, model, dataset)
                 yield Cell(variant, model, card.learner, grid, tuple(card.branches), others)
 
     def _variants(self, name: str, section: DatasetSection) -> Iterator[Variant]:
         data = self._data(name, section)
+        metrics = self._metrics(name, section, load_task(data.task))
         choices: Sequence[str | None] = section.features or (None,)
         sizes: Sequence[int | None] = section.labelled or (None,)
         for features, labelled in dict.fromkeys(itertools.product(choices, sizes)):
@@ -105,8 +121,15 @@ class _Resolver:
                     load_task(data.task).check_features(features)
             with self.document.at("datasets", name, "splits"):
                 origin, folds = self._splits(data, features, section)
-            variant = Variant(data, features, section.vocabulary, origin, folds, labelled)
+            variant = Variant(data, features, section.vocabulary, origin, folds, labelled, metrics)
             yield replace(variant, folds=1) if self.smoke else variant
+
+    def _metrics(self, name: str, section: DatasetSection, task: Task[Any]) -> tuple[str, ...]:
+        names = section.metric or self.file.protocol.metric or task.metrics
+        with self.document.at(*(("datasets", name) if section.metric else ("protocol",)), "metric"):
+            for metric in names:
+                task.metric(metric)
+        return tuple(dict.fromkeys(names))
 
     def _data(self, name: str, section: DatasetSection) -> Data:
         task = _task_target(self._task(name))
@@ -132,6 +155,10 @@ class _Resolver:
                     raise ValueError(unknown("key", key, [*DatasetSection.model_fields, *types]))
                 if value is not None:
                     options[key] = checked(value, types[key])
+        if section.splits == "scaffold":
+            with self.document.at("datasets", name, "splits"):
+                if "smiles" not in types or options.setdefault("group", "scaffold") != "scaffold":
+                    raise ValueError("scaffolds are for molecules that have no other `group`.")
         return options
 
     def _others(
@@ -180,10 +207,13 @@ class _Resolver:
         self, data: Data, features: str | None, section: DatasetSection
     ) -> tuple[Source | Generated, int]:
         name, key, protocol = data.name, section.splits, self.file.protocol
-        if key == "generated":
+        if key in ("generated", "scaffold"):
             groups = int(data.published.get("groups", protocol.folds))
             folds = section.folds or min(protocol.folds, groups)
-            return Generated(folds, protocol.validation, protocol.seed), folds
+            generated = Generated(folds, protocol.validation, protocol.seed, protocol.repeats)
+            return generated, folds * protocol.repeats
+        if protocol.repeats > 1:
+            raise ValueError("splits from a file cannot be drawn again, as `repeats` would.")
         if key == "published":
             source, folds = catalogue().splits(name, features), catalogue().published_folds
         elif (path := self._beside(key)).is_file():
@@ -195,7 +225,7 @@ class _Resolver:
             raise ValueError(f"there is no file {path}.")
         else:
             raise ValueError(
-                f"{unknown('splits', key, ['generated', 'published'])} Or give a file."
+                f"{unknown('splits', key, ['generated', 'scaffold', 'published'])} Or give a file."
             )
         if section.folds not in (None, folds):
             raise ValueError(f"these splits have {folds} folds, but `folds` is {section.folds}.")
@@ -204,51 +234,6 @@ class _Resolver:
                 f"these splits have {folds} folds, but `protocol` has {protocol.folds}."
             )
         return source, folds
-
-    def _card(self, model: str, task: str) -> ModelCard | None:
-        """None for a model that only the study's other tasks have."""
-        learner, only = self.file.models[model].learner or model, self.file.models[model].task
-        tasks = dict.fromkeys(map(self._task, self.file.datasets))
-        cards = dict.fromkeys(name for other in tasks for name in shipped_models(other))
-        with self.document.at("models", model):
-            if only not in (None, *tasks):
-                raise ValueError(unknown("task", only, tasks))
-            if only not in (None, task):
-                return None
-            if ":" in learner:
-                fingerprint(learner)
-                return ModelCard(learner=learner)
-            if learner not in cards:
-                raise ValueError(unknown("model", learner, cards))
-        return shipped_models(task).get(learner)
-
-    def _grid(self, card: ModelCard, model: str, dataset: str) -> Grid:
-        """A named grid, then the axes given for the model, then those given for the data set."""
-        sections: dict[tuple[str, ...], ModelSection] = {("models", model): self.file.models[model]}
-        if special := self.file.datasets[dataset].models.get(model):
-            sections["datasets", dataset, "models", model] = special
-        grid = card.grid()
-        axes: list[tuple[tuple[str, ...], Any]] = []
-        for keys, section in sections.items():
-            with self.document.at(*keys, "grid"):
-                if isinstance(section.grid, str):
-                    grid = card.grid(section.grid)
-                elif isinstance(section.grid, dict):
-                    axes += [((*keys, "grid", key), values) for key, values in section.grid.items()]
-                elif section.grid is not None:
-                    raise ValueError("expected the name of a grid, or `parameter: [values]` pairs.")
-            for key, values in (section.model_extra or {}).items():
-                with self.document.at(*keys, key):
-                    card.check_names(key, also=ModelSection.model_fields)
-                axes.append(((*keys, key), values))
-        for keys, values in axes:
-            with self.document.at(*keys):
-                grid = grid.with_axis(card.axis(keys[-1], values))
-        if self.smoke:
-            grid = Grid(tuple(axis[:1] for axis in grid.axes))
-            for key, value in card.smoke.items():
-                grid = grid.with_axis(card.axis(key, value))
-        return grid
 
     def _beside(self, path: str) -> Path:
         return (self.document.path.parent / Path(path).expanduser()).resolve()

@@ -1,13 +1,14 @@
 """All that the protocol knows about a kind of problem."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.labels import Labels
+from fairfold.errors import FairfoldError, unknown
 
 Data = TypeVar("Data")
 
@@ -27,13 +28,29 @@ class Reading:
     repairs: Mapping[str, int] = field(default_factory=dict)
     groups: Array | None = None
     """For each unit, a number that it shares with those that generated folds must keep it with."""
+    ids: Sequence[str] = ()
+    """The user's own name for each unit, if the file has any."""
+
+
+@dataclass(frozen=True)
+class Unseen(Generic[Data]):
+    """New data, in the terms of the data that a model was trained on."""
+
+    data: Data
+    units: int
+    targets: Sequence[Json]
+    """For each target, the columns that name it."""
+    notes: Mapping[str, int]
+    unreadable: Mapping[int, Json] = field(default_factory=dict)
+    """The same for records that gave no target, by their position among all."""
 
 
 class Task(ABC, Generic[Data]):
     """Planning creates a task, so its module imports heavy libraries only inside methods."""
 
     metrics: ClassVar[Mapping[str, Metric]]
-    """The first one selects the models."""
+    """Those of a study that names none. The first one selects the models."""
+    other_metrics: ClassVar[Mapping[str, Metric]] = {}
     options: ClassVar[Mapping[str, Any]] = {}
     """The keys of a data set that say how to read it, each with its type."""
 
@@ -43,6 +60,12 @@ class Task(ABC, Generic[Data]):
 
         With `label: False`, which every task may get, the labels will not be used.
         """
+
+    def metric(self, name: str) -> Metric:
+        known = {**self.metrics, **self.other_metrics}
+        if name not in known:
+            raise ValueError(unknown("metric", name, known))
+        return known[name]
 
     def attach(self, options: Json, folder: Path) -> Json:
         """The options as `read` gets them, before any job starts. A path in them, which is
@@ -65,6 +88,14 @@ class Task(ABC, Generic[Data]):
     def load(self, structure: Bundle, features: Bundle) -> Data:
         """The object that learners are given."""
 
+    def layout(self, structure: Bundle, features: Bundle, options: Json, facts: Json) -> Json:
+        """What `read_unseen` needs to know of the training data. It is exported with a model."""
+        raise FairfoldError(f"{type(self).__name__} cannot read new data for a model.")
+
+    def read_unseen(self, path: Path, layout: Json, options: Json) -> Unseen[Data]:
+        """Any labels in the file are ignored."""
+        raise NotImplementedError
+
     def copies(self, data: Data) -> Array | None:
         """For each unit, an id that its exact copies share; None if units cannot be copies."""
         return None
@@ -80,8 +111,3 @@ def without_paths(options: Json) -> Json:
         name: value["digest"] if isinstance(value, dict) and "path" in value else value
         for name, value in options.items()
     }
-
-
-def accuracy(truth: Labels, probabilities: Array) -> float:
-    """In percent. A tie goes to the first class."""
-    return 100 * int((probabilities.argmax(axis=1) == truth.codes).sum()) / len(truth.codes)

@@ -1,7 +1,9 @@
 """Trainings through the store. While it holds every answer, the learner is never imported."""
 
+import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -13,10 +15,11 @@ from fairfold.fingerprint import Fingerprint, fingerprint
 from fairfold.protocol import fitting
 from fairfold.protocol.ingest import Dataset
 from fairfold.protocol.learner import Fold, Inputs, Labelled, Learner, Point, Step
-from fairfold.protocol.registry import load_learner
+from fairfold.protocol.registry import ADAPTERS, load_learner
 from fairfold.protocol.steps import fold_digests, identity, run_steps
 from fairfold.store.entries import Entry, Store
 from fairfold.store.keys import Recipe, digest
+from fairfold.targets import Target
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +75,8 @@ class Trainer:
 
         def prepare_each() -> Bundle:
             for point in self._by_content(points):
-                self._prepared(self.learner.needs(point))
+                with _blaming([point]):
+                    self.prepared(self.learner.needs(point))
             return Bundle()
 
         recipe = self._recipe("grids", points=digest(self._by_content(points)))
@@ -147,29 +151,37 @@ class Trainer:
             list(group) for alike in self._alike(points) for group in self.learner.group(alike)
         ]
         if sorted(digest(p) for group in groups for p in group) != sorted(map(digest, points)):
-            raise FairfoldError(f"{self.target}.group must put each point into one group.")
+            raise FairfoldError(
+                f"{type(self.learner).__name__}.group must put each point into one group."
+            )
         return groups
 
     def _fit(
         self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None
     ) -> Iterator[tuple[Point, Bundle | None]]:
         """Each point with its result, or with None if it ran out of time."""
+        if fold.weights and not self.learner.weighs_classes:
+            raise FairfoldError("this model cannot weigh classes. Run it without `class_weights`.")
         for alike in self._alike(points):
-            steps = self._steps(fold, self.learner.steps(alike[0], seed))
+            with _blaming(alike):
+                steps = self._steps(fold, self.learner.steps(alike[0], seed))
+                prepared = self.prepared(self.learner.needs(alike[0]))
             inputs = replace(
                 self._inputs,
                 revealed=self.revealed,
-                prepared=self._prepared(self.learner.needs(alike[0])),
+                prepared=prepared.load(),
                 steps={name: entry.load() for name, entry in steps.items()},
             )
+            used = [entry.address for entry in (prepared, *steps.values())]
             for group in self.groups(alike):
                 unfinished = list(group)
                 try:
-                    for point, result in fitting.fit_group(
-                        self.learner, inputs, fold, group, seed, test, self.time_limit
-                    ):
-                        unfinished.remove(point)
-                        yield point, result
+                    with _blaming(unfinished):
+                        for point, result in fitting.fit_group(
+                            self.learner, inputs, fold, group, seed, test, self.time_limit
+                        ):
+                            unfinished.remove(point)
+                            yield point, replace(result, meta={**result.meta, "used": used})
                 except fitting.OutOfTime:
                     yield from ((point, None) for point in unfinished)
 
@@ -205,12 +217,12 @@ class Trainer:
     def _steps(self, fold: Fold, steps: Sequence[Step]) -> dict[str, Entry]:
         return run_steps(self.store, self.dataset.digests, self._inputs, fold, steps)
 
-    def _prepared(self, needs: Point) -> Bundle:
+    def prepared(self, needs: Point) -> Entry:
         recipe = self._recipe("preparations", needs=dict(needs))
-        return self.store.memo(recipe, lambda: self.learner.prepare(self.data, needs)).load()
+        return self.store.memo(recipe, lambda: self.learner.prepare(self.data, needs))
 
     def _recipe(self, kind: str, **inputs: Any) -> Recipe:
-        inputs = {**self.dataset.digests, "learner": self.target, **inputs}
+        inputs = {**self.dataset.digests, "learner": Target.parse(self.target).portable, **inputs}
         return Recipe(kind, inputs, training_code(self.target))
 
     def _timeout(self, training: Recipe) -> Recipe:
@@ -234,5 +246,17 @@ class Trainer:
         return Inputs(self.data, Bundle(), self.device, others=others)
 
 
+@contextmanager
+def _blaming(unfinished: Sequence[Point]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if unfinished and unfinished[0]:
+            error.add_note(f"At the grid point {json.dumps(dict(unfinished[0]))}.")
+        raise
+
+
 def training_code(learner: str) -> Fingerprint:
-    return fingerprint(learner, fitting.__name__)
+    """Which adapter a user's class needs is not known without importing it, so all count."""
+    adapters = () if Target.parse(learner).is_shipped else ADAPTERS.values()
+    return fingerprint(learner, fitting.__name__, *adapters)

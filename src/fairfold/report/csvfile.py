@@ -15,6 +15,10 @@ _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d+$)")
 
 
 def write_csv(path: Path, rows: Iterable[Json], first: Sequence[str] = ()) -> None:
+    write_text(path, csv_text(rows, first))
+
+
+def csv_text(rows: Iterable[Json], first: Sequence[str] = ()) -> str:
     """The `first` columns, then the others in order of appearance."""
     rows = list(rows)
     columns = list(dict.fromkeys([*first, *(name for row in rows for name in row)]))
@@ -22,7 +26,7 @@ def write_csv(path: Path, rows: Iterable[Json], first: Sequence[str] = ()) -> No
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
-    write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def _cell(value: Any) -> str:

@@ -3,9 +3,10 @@
 import logging
 import os
 import shutil
+import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,6 +21,7 @@ from fairfold.store.keys import Recipe, digest, digest_file
 log = logging.getLogger(__name__)
 
 _RECORD = "record.json"
+_ABANDONED_SECONDS = 7 * 86400
 
 
 def default_root() -> Path:
@@ -67,11 +69,11 @@ class Store:
         return self.put(recipe, make())
 
     def get(self, recipe: Recipe) -> Entry | None:
-        return self._verified(recipe.address)
+        return self.verified(recipe.address)
 
     def follow(self, pointer: Json) -> Entry:
         """The entry that an earlier stage made."""
-        if entry := self._verified(pointer["address"]):
+        if entry := self.verified(pointer["address"]):
             return entry
         raise FairfoldError(
             f"the store {self.root} has lost {pointer['address']}. Run again to remake it."
@@ -79,6 +81,27 @@ class Store:
 
     def holds(self, pointer: Json) -> bool:
         return Path(self.root, pointer["address"], _RECORD).is_file()
+
+    def addresses(self, *kinds: str) -> list[str]:
+        """Of all entries, or those of some kinds."""
+        folders = (path for kind in kinds or "*" for path in self.root.glob(f"{kind}/??/*/*/"))
+        return sorted(folder.relative_to(self.root).as_posix() for folder in folders)
+
+    def entries(self, *kinds: str) -> list[Entry]:
+        """Unverified, and without those whose record is damaged."""
+        records = {a: _readable(self.root / a / _RECORD) for a in self.addresses(*kinds)}
+        return [Entry(a, self.root / a, record) for a, record in records.items() if record]
+
+    def discard(self, entries: Iterable[Entry]) -> None:
+        """Each vanishes at once. So do the drafts that a killed job left over a week ago."""
+        with self.draft() as bin_:
+            for number, entry in enumerate(entries):
+                with suppress(OSError):  # It has gone already, or has neighbours.
+                    entry.folder.rename(bin_ / str(number))
+                    entry.folder.parent.rmdir()
+        for draft in (self.root / "drafts").iterdir():
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(draft, ignore_errors=True)
 
     def put(self, recipe: Recipe, bundle: Bundle) -> Entry:
         with self.draft() as folder:
@@ -123,7 +146,7 @@ class Store:
             changed = sorted({name for name, _ in code.items() ^ recipe.code.items()})
             log.warning("Recomputing %s, because %s changed.", recipe.kind, ", ".join(changed))
 
-    def _verified(self, address: str) -> Entry | None:
+    def verified(self, address: str) -> Entry | None:
         """The entry at `address`. One that does not match its digest is dropped."""
         folder = self.root / address
         if not folder.is_dir():

@@ -1,5 +1,6 @@
 """Graph classification: the unit is a graph, and it has one class."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -7,30 +8,46 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from fairfold.bundle import Array, Bundle, Json
+from fairfold.data.attributes import IS, check_measured
 from fairfold.data.classes import keep_classes
 from fairfold.data.collection import Collection
 from fairfold.data.formats import read_graphs
+from fairfold.data.graph_tables import holds_graph_tables
 from fairfold.data.graphs import Graphs
-from fairfold.errors import unknown
-from fairfold.protocol.task import Metric, Reading, Task, accuracy
+from fairfold.data.tarball import files_at
+from fairfold.errors import listed, unknown
+from fairfold.protocol.metrics import OTHERS, accuracy
+from fairfold.protocol.task import Metric, Reading, Task, Unseen
 
 if TYPE_CHECKING:
     from fairfold.data.features import GraphData
 
 _PARTS = ("labels", "attributes", "constant", "degree")
+_SHAPING = ("salts", "node_names", "edge_names", "node_label", "edge_label")
+"""The options without which new data would give other graphs."""
+_Column = str | int
 
 
 class GraphTask(Task["GraphData"]):
     metrics: ClassVar[dict[str, Metric]] = {"accuracy": accuracy}
+    other_metrics = OTHERS
     options: ClassVar[dict[str, Any]] = {
         "member": str,
-        "smiles": str | int,
-        "label": str | int | Literal[False],
+        **dict.fromkeys(("nodes", "edges", "graphs"), str),
+        **dict.fromkeys(("smiles", "id", "graph", "source", "target"), _Column),
+        **dict.fromkeys(("label", "group", "node_label", "edge_label"), _Column | Literal[False]),
+        "ignore": list[str],
         "threshold": float,
         "classes": list[str | int | float],
+        "salts": Literal["keep", "strip"],
+        "aromatic": bool,
         "node_names": list[str],
         "edge_names": list[str],
     }
+
+    def recognises(self, path: Path) -> bool:
+        with files_at(path) as found:
+            return holds_graph_tables(found)
 
     def read(self, path: Path, options: Json) -> Reading:
         found, spare = read_graphs(path, **options), []
@@ -41,7 +58,9 @@ class GraphTask(Task["GraphData"]):
             found = replace(found, labels=kept, repairs=found.repairs | repair)
         graphs = found.graphs.to_bundle()
         structure = Bundle(graphs.arrays, {**graphs.meta, "spare": spare})
-        return Reading(structure, found.labels, _facts(found), found.repairs)
+        return Reading(
+            structure, found.labels, _facts(found), found.repairs, found.groups, found.ids
+        )
 
     def check_features(self, name: str) -> None:
         parts = name.split("+")
@@ -70,11 +89,46 @@ class GraphTask(Task["GraphData"]):
         graphs = Graphs.from_bundle(structure)
         return GraphData(graphs, NodeFeatures.from_bundle(features), structure.meta["spare"])
 
+    def layout(self, structure: Bundle, features: Bundle, options: Json, facts: Json) -> Json:
+        graphs = Graphs.from_bundle(structure)
+        shaping = {key: options[key] for key in _SHAPING if key in options}
+        return {
+            "options": shaping
+            | ({"aromatic": facts["bonds"] == "aromatic"} if "bonds" in facts else {}),
+            "features": features.meta["name"],
+            "columns": features.meta["columns"],
+            "attributes": {what: graphs.attribute_names(what) for what in ("node", "edge")},
+        }
+
+    def read_unseen(self, path: Path, layout: Json, options: Json) -> Unseen["GraphData"]:
+        like = {"label": False, "group": False, "like": layout["attributes"]}
+        found = read_graphs(path, **layout["options"] | options | like)
+        graphs = found.graphs
+        if "attributes" in layout["features"]:
+            check_measured(graphs.attribute_names("node"), layout["attributes"]["node"])
+        if len(graphs.neighbours):
+            check_measured(graphs.attribute_names("edge"), layout["attributes"]["edge"])
+        structure = Bundle(graphs.to_bundle().arrays, {**graphs.to_bundle().meta, "spare": []})
+        data = self.load(structure, self.features(structure, layout["features"], "training"))
+        ids = found.ids or [str(number + 1) for number in range(len(graphs))]
+        notes = found.repairs | _new_labels(data, layout["columns"])
+        unreadable = {position: {"id": name} for position, name in found.unreadable.items()}
+        return Unseen(data, len(graphs), [{"id": name} for name in ids], notes, unreadable)
+
     def copies(self, data: "GraphData") -> Array:
         """Isomorphic graphs with equal node features."""
         from fairfold.data.isomorphism import first_copies
 
         return first_copies(data.graphs, data.features.rows)
+
+
+def _new_labels(data: "GraphData", known: Sequence[str]) -> dict[str, int]:
+    features = data.features
+    new = sorted(set(features.columns) - set(known))
+    holds = features.table[:, [features.columns.index(name) for name in new]].sum(axis=1) != 0
+    names = listed([name.partition(IS)[2] or name for name in new])
+    note = f"nodes have labels that the model has never seen ({names}), and count as unlabelled"
+    return {note: int(holds[features.rows].sum())} if new else {}
 
 
 def _facts(found: Collection) -> Json:
@@ -95,5 +149,6 @@ def _facts(found: Collection) -> Json:
         "edge_attributes": graphs.edge_attributes.shape[1],
         "self_loops": 2 * edges - len(graphs.neighbours),
         "isolated_nodes": int(np.count_nonzero(graphs.degrees == 0)),
+        **({} if found.groups is None else {"groups": int(found.groups.max()) + 1}),
         **found.choices,
     }

@@ -1,5 +1,6 @@
 """Markov logic: the unit is a database of ground atoms, and its targets are its query atoms."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ from fairfold.data.logic.database import Database
 from fairfold.data.tarball import files_at
 from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.binary import average_precision, log_likelihood
-from fairfold.protocol.task import Metric, Reading, Task, attachment
+from fairfold.protocol.task import Metric, Reading, Task, Unseen, attachment
 from fairfold.store.keys import digest
 
 
@@ -66,10 +67,28 @@ class LogicTask(Task[Databases]):
         if not labels.codes.any():
             raise FairfoldError(f"no database has a true atom of {' or '.join(options['query'])}.")
         facts |= {"query_atoms": labels.counts()}
-        return Reading(collection.to_bundle(), labels, facts, dict(repairs + dropped))
+        ids = [database.name for database in databases]
+        return Reading(collection.to_bundle(), labels, facts, dict(repairs + dropped), ids=ids)
 
     def load(self, structure: Bundle, features: Bundle) -> Databases:
         return Databases.from_bundle(structure)
+
+    def layout(self, structure: Bundle, features: Bundle, options: Json, facts: Json) -> Json:
+        return {key: structure.meta[key] for key in ("files", "query")}
+
+    def read_unseen(self, path: Path, layout: Json, options: Json) -> Unseen[Databases]:
+        """Web pages keep all their words, of which the model knows some."""
+        with files_at(path) as found:
+            databases = read_databases(found, sys.maxsize if any(map(is_page, found)) else None)
+        files, query = layout["files"], layout["query"]
+        data, labels, notes = separate(databases, Databases(files, query, []).model, files, query)
+        notes["true query atoms hidden from the model"] = int(labels.codes.sum())
+        atoms = [
+            {"id": database.name, "atom": atom}
+            for unit, database in enumerate(databases)
+            for atom in data.query_atoms(unit)
+        ]
+        return Unseen(data, len(data), atoms, +notes)
 
 
 def _model_path(name: str, folder: Path) -> Path:

@@ -1,6 +1,7 @@
 """Name extraction: the unit is a document, with a tag for each token. Whole mentions are scored."""
 
-from itertools import pairwise
+from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -13,8 +14,8 @@ from fairfold.data.network import Network
 from fairfold.data.tarball import files_at
 from fairfold.data.texts.corpus import Corpus
 from fairfold.data.texts.documents import OUTSIDE
-from fairfold.data.texts.reading import has_text, read_corpus
-from fairfold.protocol.task import Metric, Reading, Task
+from fairfold.data.texts.reading import has_text, read_corpus, read_untagged
+from fairfold.protocol.task import Metric, Reading, Task, Unseen
 
 
 def f1(truth: Labels, probabilities: Array) -> float:
@@ -62,11 +63,31 @@ class NameTask(Task[Network]):
     def features(self, structure: Bundle, name: str | None, vocabulary: str) -> Bundle:
         from fairfold.data.texts.tokens import token_network
 
-        built = token_network(Corpus.from_bundle(structure)).to_bundle()
+        # The names are many, and every job would have to read them.
+        built = replace(token_network(Corpus.from_bundle(structure)), feature_names=()).to_bundle()
         return Bundle(built.arrays, {**built.meta, "name": "tokens"})
 
     def load(self, structure: Bundle, features: Bundle) -> Network:
         return Network.from_bundle(features)
+
+    def layout(self, structure: Bundle, features: Bundle, options: Json, facts: Json) -> Json:
+        from fairfold.data.texts.tokens import token_network
+
+        return {"feature_names": token_network(Corpus.from_bundle(structure)).feature_names}
+
+    def read_unseen(self, path: Path, layout: Json, options: Json) -> Unseen[Network]:
+        from fairfold.data.texts.tokens import token_network
+
+        with files_at(path) as found:
+            documents = read_untagged(found)
+        network = token_network(Corpus.of([document.words() for document in documents.values()]))
+        tokens = [
+            {"id": name, "start": start, "end": end, "word": document.text[start:end]}
+            for name, document in documents.items()
+            for start, end in chain(*document.sentences)
+        ]
+        aligned = network.like(layout["feature_names"], network.link_types)
+        return Unseen(aligned, len(documents), tokens, {})
 
 
 def _tally(truth: Labels, probabilities: Array) -> tuple[int, int, int]:

@@ -6,16 +6,19 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from fairfold.bundle import Bundle, Json
+from fairfold.data.attributes import check_measured
 from fairfold.data.classes import classify_some
 from fairfold.data.labels import Labels
 from fairfold.data.network import Network
 from fairfold.data.networks.draft import Draft
 from fairfold.data.networks.linqs import read_linqs
 from fairfold.data.networks.slif import read_slif
-from fairfold.data.networks.tabular import has_tables, read_tables
+from fairfold.data.networks.tabular import read_tables
+from fairfold.data.roles import has_tables
 from fairfold.data.tarball import files_at
 from fairfold.errors import FairfoldError
-from fairfold.protocol.task import Metric, Reading, Task, accuracy
+from fairfold.protocol.metrics import OTHERS, accuracy
+from fairfold.protocol.task import Metric, Reading, Task, Unseen
 
 _READERS = {
     ".content": read_linqs,
@@ -23,12 +26,13 @@ _READERS = {
     ".localmodel": read_slif,
     ".lsf": read_slif,
 }
-_FOR_ANY_FORMAT = {"threshold", "undirected"}
+_FOR_ANY_FORMAT = {"threshold", "undirected", "like"}
 _Column = str | int
 
 
 class NodeTask(Task[Network]):
     metrics: ClassVar[dict[str, Metric]] = {"accuracy": accuracy}
+    other_metrics = OTHERS
     options: ClassVar[dict[str, Any]] = {
         **dict.fromkeys(("nodes", "edges"), str),
         **dict.fromkeys(("id", "source", "target"), _Column),
@@ -48,7 +52,8 @@ class NodeTask(Task[Network]):
         labels = classify_some(draft.labels, options.get("threshold"), draft.place)
         draft.repairs["unlabelled nodes kept as neighbours"] = len(labels) - len(labels.codes)
         facts = _facts(network, labels) | draft.choices
-        return Reading(network.to_bundle(), labels, facts, dict(+draft.repairs), network.groups)
+        repairs = dict(+draft.repairs)
+        return Reading(network.to_bundle(), labels, facts, repairs, network.groups, draft.ids())
 
     def features(self, structure: Bundle, name: str | None, vocabulary: str) -> Bundle:
         notes = [] if len(structure.arrays["links"]) else ["the network has no link"]
@@ -57,6 +62,24 @@ class NodeTask(Task[Network]):
 
     def load(self, structure: Bundle, features: Bundle) -> Network:
         return Network.from_bundle(structure)
+
+    def layout(self, structure: Bundle, features: Bundle, options: Json, facts: Json) -> Json:
+        names = {key: structure.meta[key] for key in ("feature_names", "link_types")}
+        return {**names, "undirected": options.get("undirected", False)}
+
+    def read_unseen(self, path: Path, layout: Json, options: Json) -> Unseen[Network]:
+        names, kinds = layout["feature_names"], layout["link_types"]
+        draft = _draft(path, options | {"label": False, "group": False, "like": names})
+        found = draft.finish(layout["undirected"], grouped=False)
+        check_measured(found.feature_names, names)
+        network = found.like(names, kinds)
+        draft.repairs["links of types that the model has never seen dropped"] = len(
+            found.links
+        ) - len(network.links)
+        draft.repairs["values that the model has never seen ignored"] = len(
+            found.feature_values
+        ) - len(network.feature_values)
+        return Unseen(network, len(network), [{"id": n} for n in draft.ids()], +draft.repairs)
 
 
 def _draft(path: Path, options: Json) -> Draft:

@@ -1,14 +1,28 @@
 """Where results go, and names as parts of paths."""
 
 import re
+from pathlib import Path
 from urllib.parse import quote
 
+from fairfold.protocol.cells import Cell, Study
 from fairfold.store.keys import digest
 
 RESULTS = {"full": "results", "smoke": "results-smoke"}
 """The folder for each budget."""
 
+LEVELS = ("study", "dataset", "features", "model")
+
 _LONGEST = 100
+
+
+def wildcards_of(study: Study, cell: Cell) -> dict[str, str]:
+    names = (study.name, cell.variant.name, cell.variant.features or "default", cell.model)
+    return dict(zip(LEVELS, map(slug, names), strict=True))
+
+
+def cell_folder(study: Study, cell: Cell) -> Path:
+    name, *rest = wildcards_of(study, cell).values()
+    return Path(RESULTS["smoke" if study.smoke else "full"], name, "cells", *rest)
 
 
 def slug(name: str) -> str:

@@ -11,17 +11,17 @@ from typing import Any
 from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, counted, unknown
 from fairfold.protocol.cells import Cell, Study
-from fairfold.protocol.study import load_study
+from fairfold.protocol.study import lasting_name, load_study
 from fairfold.store.entries import Store, default_root
 from fairfold.store.files import read_json, write_text
-from fairfold.workflow.layout import RESULTS, slug
+from fairfold.store.users import User
+from fairfold.workflow.layout import LEVELS, RESULTS, slug, wildcards_of
 from fairfold.workflow.specs import Job
 
 Wildcards = Mapping[str, str]
 Files = Callable[[Wildcards], list[str]]
 """An input function."""
 
-_LEVELS = ("study", "dataset", "features", "model")
 _NOTHING = "(?!)"
 _DATA_VIEWS = (
     "data/{dataset}/reading.json",
@@ -42,13 +42,19 @@ class Plan:
         self.results = RESULTS[budget]
         self.store = Store(default_root())
         self.studies = [load_study(str(name), smoke=budget == "smoke") for name in names]
+        self._users = [User(lasting_name(str(name)), budget == "smoke") for name in names]
         # Every cell, under each prefix of its wildcards.
         self._cells: dict[tuple[str, ...], list[tuple[Study, Cell]]] = {}
         for study in self.studies:
             for cell in study.cells:
-                key = tuple(_wildcards(study, cell).values())
+                key = tuple(wildcards_of(study, cell).values())
                 for length in range(len(key) + 1):
                     self._cells.setdefault(key[:length], []).append((study, cell))
+
+    def enrol(self) -> None:
+        """Tell the store of these studies, so that cleaning spares their results."""
+        for user in self._users:
+            user.enrol(self.store)
 
     def size(self) -> str:
         return "\n".join(
@@ -61,7 +67,7 @@ class Plan:
     def constraint(self, wildcard: str, branch: str | None = None) -> str:
         """A pattern for the values that `wildcard` really takes, in all cells or in a branch."""
         cells = (pair for pair in self._cells[()] if branch in (None, *pair[1].branches))
-        values = {_wildcards(study, cell)[wildcard] for study, cell in cells}
+        values = {wildcards_of(study, cell)[wildcard] for study, cell in cells}
         return "|".join(map(re.escape, sorted(values))) or _NOTHING
 
     def every(self, pattern: str, where: Callable[[Cell], object] = bool) -> Files:
@@ -72,7 +78,7 @@ class Plan:
             given = dict(wildcards).get("fold")
             for study, cell in self._matching(wildcards):
                 if where(cell):
-                    values, folds = _wildcards(study, cell), range(cell.variant.folds)
+                    values, folds = wildcards_of(study, cell), range(cell.variant.folds)
                     yield from (pattern.format(**values, fold=given or n) for n in folds)
 
         return lambda wildcards: list(dict.fromkeys(paths(wildcards)))
@@ -135,12 +141,7 @@ class Plan:
 
     def _matching(self, wildcards: Wildcards) -> list[tuple[Study, Cell]]:
         values = dict(wildcards)
-        return self._cells[tuple(values[level] for level in _LEVELS if level in values)]
-
-
-def _wildcards(study: Study, cell: Cell) -> dict[str, str]:
-    names = (study.name, cell.variant.name, cell.variant.features or "default", cell.model)
-    return dict(zip(_LEVELS, map(slug, names), strict=True))
+        return self._cells[tuple(values[level] for level in LEVELS if level in values)]
 
 
 def _pointers(content: Any) -> Iterator[Json]:

@@ -15,6 +15,7 @@ from fairfold.protocol.catalogue import catalogue, published_figures
 from fairfold.protocol.cells import Cell, Data, Study
 from fairfold.protocol.curves import positions
 from fairfold.protocol.sources import Source
+from fairfold.protocol.trainer import training_code
 from fairfold.store.keys import digest
 from fairfold.workflow.jobs import STAGES
 
@@ -31,8 +32,9 @@ class Job:
     """Those that the wildcards match."""
 
     def spec(self, store: str, **given: str) -> str:
-        task = self.cells[0].variant.data.task
-        common = {"stage": self.stage, "store": store, "task": task, **given}
+        variant = self.cells[0].variant
+        common: Json = {"stage": self.stage, "store": store, "task": variant.data.task, **given}
+        common |= {"metrics": variant.metrics} if "features" in self.wildcards else {}
         return json.dumps(
             common | self._subject() | {"made_from": self._origin()} | self._settings()
         )
@@ -63,7 +65,7 @@ class Job:
             parts.append(study.protocol.seed if variant.labelled else None)
         else:
             parts += [study.protocol, study.device]
-            parts += [(cell, fingerprint(cell.learner)) for cell in self.cells]
+            parts += [(cell, training_code(cell.learner)) for cell in self.cells]
         return digest(repr(parts))
 
     def _settings(self) -> Json:
@@ -95,11 +97,12 @@ class Job:
                 }
                 return {origin: asdict(variant.splits), **thinning}
             case "cut":
-                return {"fold": int(self.wildcards["fold"])}
+                return {"fold": int(self.wildcards["fold"]), "cutting": protocol.cutting}
             case "prepare" | "step":
                 return {**training, "axes": cell.grid.axes}
             case "select":
-                return {**training, "axes": cell.grid.axes, "trainings": len(cell.grid)}
+                trainings = study.selection_trainings(cell)
+                return {**training, "axes": cell.grid.axes, "trainings": trainings}
             case "retrain" | "oracle":
                 fresh = protocol.fresh_validation
                 return {**training, "trainings": protocol.final_runs, "fresh_validation": fresh}

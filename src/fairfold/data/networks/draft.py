@@ -48,7 +48,7 @@ class Draft:
         self.groups: list[str] = []
         """One for each node, or none."""
         self.cells: list[Cells] = []
-        self.width = 0
+        self.features: list[str] = []
         self.repairs: Counter[str] = Counter()
         self.choices: dict[str, str] = {}
         """Which column was taken for what."""
@@ -78,6 +78,9 @@ class Draft:
         self.repairs["links to absent nodes dropped"] += 1
         self._dangling = self._dangling or [f"{place}: {(target if ends[0] >= 0 else source)!r}"]
 
+    def ids(self) -> list[str]:
+        return [name for _, name in self._nodes]
+
     def names(self) -> set[str]:
         return {name for _, name in self._nodes}
 
@@ -104,7 +107,10 @@ class Draft:
         groups = np.unique(self.groups, return_inverse=True)[1] if grouped and self.groups else None
         offsets = offsets_of(np.bincount(rows, minlength=nodes))
         types = tuple(sorted(self._types))
-        return Network(offsets, columns[order], values[order], self.width, links, types, groups)
+        matrix = offsets, columns[order], values[order]
+        return Network(
+            *matrix, len(self.features), links, types, groups, None, tuple(self.features)
+        )
 
     def _clean_links(self, undirected: bool) -> Array:
         """Sorted, so that their order in the file changes no result."""

@@ -45,11 +45,11 @@ def _add_node(draft: Draft, place: Place, words: list[str], scope: str) -> None:
         )
     name, *features, label = words
     if not draft.places:
-        draft.width = len(features)
-    if len(features) != draft.width:
+        draft.features = [f"feature {number + 1}" for number in range(len(features))]
+    if len(features) != len(draft.features):
         raise FairfoldError(
-            f"{place}: expected an id, {counted(draft.width, 'feature')} and a class, as in "
-            f"{draft.places[0]}; found {counted(len(words), 'word')}."
+            f"{place}: expected an id, {counted(len(draft.features), 'feature')} and a class, "
+            f"as in {draft.places[0]}; found {counted(len(words), 'word')}."
         )
     node = draft.add_node(name, "" if label == "?" else label, place, scope)
     written = {column: place.number(cell) for column, cell in enumerate(features) if cell != "0"}

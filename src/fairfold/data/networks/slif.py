@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from fairfold.data.archive import Member, check_size
+from fairfold.data.attributes import IS
 from fairfold.data.networks.draft import Cells, Draft
 from fairfold.data.networks.linqs import words_by_line
 from fairfold.errors import FairfoldError
@@ -34,7 +35,7 @@ def read_slif(found: Sequence[Member]) -> Draft:
         draft.groups.append(paper[0] if paper and group == _NO_GROUP else group)
     if set(draft.groups) == {_NO_GROUP}:
         draft.groups.clear()
-    draft.width = len(columns)
+    draft.features = [f"has{IS}{name}" for name in columns]
     for place, words in words_by_line(links):
         if len(words) != 3:
             raise FairfoldError(f"{place}: expected `from to type`.")

@@ -39,6 +39,22 @@ def read_corpus(
     return Corpus.of([document.words() for document in documents]), labels, source, +repairs
 
 
+def read_untagged(found: Sequence[Member]) -> dict[str, Document]:
+    """Each plain text under the name of its file, or the documents of a corpus by their number."""
+    check_size(found)
+    found = sorted(found, key=lambda member: member.path)
+    if _is_brat(found) or not has_text(found):
+        documents = {}
+        for member in [m for m in found if m.path.suffix.lower() == ".txt"] or found:
+            with member.text() as file:
+                documents[str(member.path)] = Document.tokenised(file.read(), [])
+    else:
+        documents = {str(n): one for n, one in enumerate(_documents(found, Counter()), start=1)}
+    if not (filled := {name: one for name, one in documents.items() if one.sentences}):
+        raise FairfoldError("it holds no text.")
+    return filled
+
+
 def has_text(found: Sequence[Member]) -> bool:
     starts = map(_start, found)
     return _is_brat(found) or any(test(start) for start in starts for test, _ in _BY_CONTENT)

@@ -43,6 +43,7 @@ def token_network(corpus: Corpus) -> Network:
         link_types=tuple(pairs),
         groups=owners_of(corpus.document_offsets),
         unit_offsets=corpus.document_offsets,
+        feature_names=tuple(columns),
     )
 
 

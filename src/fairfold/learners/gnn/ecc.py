@@ -61,6 +61,7 @@ class Ecc(nn.Module):
 
 class EccLearner(NeuralLearner):
     network = Ecc
+    reads_node_order = True  # Through the coarsening.
     descent = Descent(adam=False)
 
     def needs(self, point: Point) -> Point:

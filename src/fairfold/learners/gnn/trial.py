@@ -71,7 +71,7 @@ def sample_fold(
             picks[-1] = by_size[-1]
         parts.append(Labelled(np.arange(count) + sum(map(len, chosen)), part.labels.take(picks)))
         chosen.append(part.units[picks])
-    return data.take(np.concatenate(chosen)), Fold(*parts)
+    return data.take(np.concatenate(chosen)), Fold(parts[0], parts[1], fold.weights)
 
 
 def _seconds(trajectory: Trajectory) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairfold.bundle import Array, Bundle
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.databases.collection import MODEL, Databases
 from fairfold.data.labels import Labels
 from fairfold.data.logic.parser import parse_model
@@ -78,6 +78,9 @@ class MarkovLogic(Learner[Databases, Model]):
 
     def predict(self, model: Model, inputs: Inputs[Databases], units: Array) -> Array:
         return model.predict(inputs.data, units)
+
+    def without_validation(self, point: Point, report: Json) -> Point:
+        return point
 
     def save(self, model: Model) -> Bundle:
         text = np.frombuffer(model.grounder.theory.text(model.weights).encode(), np.uint8)

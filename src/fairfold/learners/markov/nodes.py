@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from fairfold.bundle import Array, Bundle
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.logic.database import Database
 from fairfold.data.logic.parser import parse_model
 from fairfold.data.logic.theory import Theory
@@ -18,7 +18,7 @@ from fairfold.errors import FairfoldError
 from fairfold.learners.markov.grounding import ground
 from fairfold.learners.markov.learning import learn
 from fairfold.learners.markov.points import infer, report_of, settings_of, worded
-from fairfold.protocol.learner import Fit, Fold, Inputs, Learner, Point
+from fairfold.protocol.learner import Fit, Fold, Inputs, Labelled, Learner, Point
 
 _MODEL = """
 Node(node)
@@ -51,24 +51,28 @@ class MarkovNodes(Learner[Network, Bundle]):
     ) -> Iterator[Fit[Bundle]]:
         data, classes = inputs.data, len(fold.classes)
         model = parse_model(f"class = {{0, ..., {classes - 1}}}{_MODEL}", "the model of nodes")
-        known = _database(data, fold.train.units, fold)
+        known = _database(data, fold.train.units, fold.train)
         theory = Theory.of(model, [known], unit_clauses=False, learning=True)
-        features, seen = len(theory.weights), theory.world(known)
-        training = ground(seen, theory.families(seen), features, targets=["Class"])
-
-        world = theory.world(_database(data, np.arange(len(data)), fold))
-        rest = ground(world, theory.families(world), features, open_world=["Class"])
-        nodes, codes = (
-            np.array(world.domains[kind], dtype=np.int64)[column]
-            for kind, column in zip(("node", "class"), rest.atoms["Class"].constants.T, strict=True)
-        )
+        seen = theory.world(known)
+        training = ground(seen, theory.families(seen), len(theory.weights), targets=["Class"])
+        rest = _Rest(theory, data, fold.train)
         for point in points:
             learnt = learn([training], settings_of(point), theory.weights, seed=seed)
-            beliefs = np.zeros((len(data), classes))
+            beliefs = rest.beliefs(learnt.weights, point, seed)
             beliefs[fold.train.units, fold.train.labels.codes] = 1
-            beliefs[nodes, codes] = infer(rest, learnt.weights, point, seed)
-            fitted = Bundle({"beliefs": beliefs, "weights": learnt.weights})
+            text = np.frombuffer(theory.text(learnt.weights).encode(), np.uint8)
+            fitted = Bundle(
+                {"beliefs": beliefs, "text": text}, {"point": dict(point), "seed": seed}
+            )
             yield Fit(point, fitted, report_of(learnt, worded(learnt.advice)))
+
+    def predict_unseen(self, model: Bundle, inputs: Inputs[Network], units: Array) -> Array:
+        learnt = parse_model(model.arrays["text"].tobytes().decode(), "the model of nodes")
+        theory = Theory.of(learnt, [], unit_clauses=False, learning=False)
+        return _Rest(theory, inputs.data, None).beliefs(theory.weights, **model.meta)[units]
+
+    def without_validation(self, point: Point, report: Json) -> Point:
+        return point
 
     def predict(self, model: Bundle, inputs: Inputs[Network], units: Array) -> Array:
         return model.arrays["beliefs"][units]
@@ -80,14 +84,32 @@ class MarkovNodes(Learner[Network, Bundle]):
         return saved
 
 
-def _database(data: Network, nodes: Array, fold: Fold) -> Database:
+class _Rest:
+    """The ground network over the classes of the nodes that are not `known`."""
+
+    def __init__(self, theory: Theory, data: Network, known: Labelled | None) -> None:
+        world = theory.world(_database(data, np.arange(len(data)), known))
+        features = len(theory.weights)
+        self._network = ground(world, theory.families(world), features, open_world=["Class"])
+        self._shape = len(data), len(world.domains["class"])
+        columns = zip(("node", "class"), self._network.atoms["Class"].constants.T, strict=True)
+        self._cells = tuple(np.array(world.domains[kind], np.int64)[at] for kind, at in columns)
+
+    def beliefs(self, weights: Array, point: Point, seed: int) -> Array:
+        """A row for each node. Those of the known ones are zero."""
+        beliefs = np.zeros(self._shape)
+        beliefs[self._cells] = infer(self._network, weights, point, seed)
+        return beliefs
+
+
+def _database(data: Network, nodes: Array, known: Labelled | None) -> Database:
     """What there is to say of these nodes. Constants are numbers."""
     has = np.column_stack((owners_of(data.feature_offsets), data.feature_columns))
     rows = {
         "Node": nodes[:, None],
         "Has": has[np.isin(has[:, 0], nodes)],
         "Link": data.links[np.isin(data.links[:, 1:], nodes).all(axis=1)],
-        "Class": np.column_stack((fold.train.units, fold.train.labels.codes)),
+        "Class": np.column_stack((known.units, known.labels.codes)) if known else np.empty((0, 2)),
     }
     return Database.of(
         "the network", ((name, *row) for name in rows for row in rows[name].tolist())

@@ -1,15 +1,20 @@
 """The dependency network in the protocol."""
 
-from fairfold.bundle import Bundle
+from dataclasses import asdict
+
+from fairfold.bundle import Array, Bundle
 from fairfold.data.network import Network
 from fairfold.learners.stacking import templates
 from fairfold.learners.stacking.dependency import Chain, DependencyNetwork
-from fairfold.learners.stacking.learner import Transductive, check_template
-from fairfold.learners.stacking.nodes import node_problem
+from fairfold.learners.stacking.estimators import Linear
+from fairfold.learners.stacking.learner import Transductive, check_template, terms_of
+from fairfold.learners.stacking.nodes import node_problem, scaling_of, unseen_instances
 from fairfold.protocol.learner import Fold, Inputs, Point
 
 
 class GibbsLearner(Transductive):
+    weighs_classes = True
+
     def needs(self, point: Point) -> Point:
         return {"template": point["template"]}
 
@@ -29,4 +34,11 @@ class GibbsLearner(Transductive):
         weights = model.local.save().nested("local") | model.conditional.save().nested(
             "conditional"
         )
-        return Bundle({"beliefs": beliefs, **weights})
+        meta = {"terms": [asdict(term) for term in model.terms], "chain": asdict(chain)}
+        return Bundle({"beliefs": beliefs, **weights, **scaling_of(inputs.data, fold)}, meta)
+
+    def predict_unseen(self, model: Bundle, inputs: Inputs[Network], units: Array) -> Array:
+        levels = (Linear(**model.part(name)) for name in ("local", "conditional"))
+        network = DependencyNetwork(terms_of(model), *levels)
+        instances, chain = unseen_instances(inputs.data, model), Chain(**model.meta["chain"])
+        return network.infer(instances, network.sampler(instances), chain, None)[units]

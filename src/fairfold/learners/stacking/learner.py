@@ -3,20 +3,20 @@ depth on it, their ceiling and their final runs fit what they have in common onc
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from fairfold.bundle import Array, Bundle
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.network import Network
 from fairfold.errors import FairfoldError
 from fairfold.learners.stacking import templates
-from fairfold.learners.stacking.base import Base
+from fairfold.learners.stacking.base import Base, Classifier
 from fairfold.learners.stacking.parts import deal, missing_classes
 from fairfold.learners.stacking.relations import Matrix, Relations
-from fairfold.learners.stacking.stack import Instances, Known, Level
+from fairfold.learners.stacking.stack import Instances, Known, Level, Stack
 from fairfold.protocol.learner import Fit, Fold, Inputs, Learner, Point, Step
 
 Model = TypeVar("Model")
@@ -106,6 +106,9 @@ class Transductive(Learner[Network, Bundle]):
     def predict(self, model: Bundle, inputs: Inputs[Network], units: Array) -> Array:
         return model.arrays["beliefs"][inputs.data.nodes_of(units)]
 
+    def without_validation(self, point: Point, report: Json) -> Point:
+        return point
+
     def save(self, model: Bundle) -> Bundle:
         return model
 
@@ -121,7 +124,31 @@ class Stacked(Levels[Bundle], Transductive):
         arrays = {"beliefs": levels[-1].arrays["beliefs"]}
         for depth, level in enumerate(levels):
             arrays |= classifier_of(level).nested(f"level-{depth}")
-        return Bundle(arrays)
+        template = templates.parse(point["template"]) if levels[1:] else ()
+        terms = [asdict(term) for term in relations_of(inputs.data).bind(template)]
+        return Bundle(arrays, {"terms": terms, "levels": [level.meta for level in levels]})
+
+    def predict_unseen(self, model: Bundle, inputs: Inputs[Network], units: Array) -> Array:
+        classifiers = [
+            self.classifier(Bundle(model.part(f"level-{depth}"), meta))
+            for depth, meta in enumerate(model.meta["levels"])
+        ]
+        nobody = np.empty(0, np.int64)
+        stack = Stack(terms_of(model), classifiers, nobody, [nobody] * (len(classifiers) - 1))
+        beliefs = stack.infer(self.instances(inputs.data, model), as_fitted=False)
+        return beliefs[inputs.data.nodes_of(units)]
+
+    def instances(self, network: Network, model: Bundle) -> Instances:
+        return Instances(features_of(network), relations_of(network))
+
+    @abstractmethod
+    def classifier(self, saved: Bundle) -> Classifier:
+        """That of one level."""
+
+
+def terms_of(model: Bundle) -> tuple[templates.Term, ...]:
+    """As they were bound on the network that it was fitted to."""
+    return tuple(templates.Term(**term) for term in model.meta["terms"])
 
 
 def classifier_of(level: Bundle) -> Bundle:

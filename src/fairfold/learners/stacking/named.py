@@ -13,7 +13,9 @@ from fairfold.learners.stacking.estimators import Estimator
 from fairfold.protocol.registry import resolve
 
 
-def named_base(call: str, c: float, classes: Sequence[str]) -> Estimator:
+def named_base(
+    call: str, c: float, classes: Sequence[str], weights: Sequence[float] | None = None
+) -> Estimator:
     """The grid's `C` goes to a scikit-learn class that has one, unless the call sets it."""
     name, arguments = calls.parse(call)
     try:
@@ -29,6 +31,10 @@ def named_base(call: str, c: float, classes: Sequence[str]) -> Estimator:
     defaults |= {"C": c} if "C" in own and ":" not in name else {}
     defaults |= {"max_iter": 1000} if name == "LogisticRegression" else {}
     estimator.set_params(**{k: v for k, v in defaults.items() if k not in arguments})
+    if weights:
+        if own.get("class_weight", "none") is not None:
+            raise FairfoldError(f"the base {call} has no `class_weight` left for `class_weights`.")
+        estimator.set_params(class_weight=dict(zip(classes, weights, strict=True)))
     try:
         return Estimator.of(estimator, classes)
     except ValueError as error:

@@ -5,8 +5,9 @@ from typing import Any
 from fairfold.bundle import Bundle
 from fairfold.data.network import Network
 from fairfold.errors import FairfoldError
+from fairfold.learners.stacking.base import Classifier
 from fairfold.learners.stacking.ceiling import Ceiling, Oracle
-from fairfold.learners.stacking.crf import Crf
+from fairfold.learners.stacking.crf import Crf, Tagger
 from fairfold.learners.stacking.learner import Levels, Model, Problem, Stacked, features_of
 from fairfold.protocol.learner import Fold, Inputs, Point
 
@@ -31,7 +32,8 @@ class _OnNames(Levels[Model]):
 
 
 class StackedNames(_OnNames[Bundle], Stacked):
-    pass
+    def classifier(self, saved: Bundle) -> Classifier:
+        return Tagger(saved.arrays["weights"], saved.meta["classes"])
 
 
 class NameCeiling(_OnNames[Oracle], Ceiling):

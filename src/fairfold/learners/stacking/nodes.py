@@ -2,12 +2,21 @@
 
 from typing import Any
 
-from fairfold.bundle import Bundle
+from fairfold.bundle import Array, Bundle
 from fairfold.data.network import Network
 from fairfold.errors import FairfoldError
+from fairfold.learners.stacking.base import Classifier
 from fairfold.learners.stacking.ceiling import Ceiling, Oracle
-from fairfold.learners.stacking.learner import Levels, Model, Problem, Stacked, features_of
-from fairfold.learners.stacking.scaling import scaled
+from fairfold.learners.stacking.learner import (
+    Levels,
+    Model,
+    Problem,
+    Stacked,
+    features_of,
+    relations_of,
+)
+from fairfold.learners.stacking.scaling import Scaling, scaled
+from fairfold.learners.stacking.stack import Instances
 from fairfold.protocol.learner import Fold, Inputs, Point
 
 
@@ -15,7 +24,9 @@ def node_problem(network: Network, fold: Fold, point: Point) -> Problem:
     # scikit-learn is slow to import, and a job whose steps are stored does without it.
     from fairfold.learners.stacking.named import named_base
 
-    base = named_base(point.get("base", "LogisticRegression"), point["C"], fold.classes)
+    base = named_base(
+        point.get("base", "LogisticRegression"), point["C"], fold.classes, fold.weights
+    )
     return Problem.of(base, network, scaled(features_of(network), fold.train.units), fold)
 
 
@@ -26,16 +37,39 @@ def _take_step(inputs: Inputs[Network], fold: Fold, base: Point, **settings: Any
         raise FairfoldError(f"{base['base']} could not be fitted: {error}") from None
 
 
+def scaling_of(network: Network, fold: Fold) -> dict[str, Array]:
+    """As a saved model keeps it."""
+    return Bundle(vars(Scaling.fit(features_of(network)[fold.train.units]))).nested("scaling")
+
+
+def unseen_instances(network: Network, model: Bundle) -> Instances:
+    features = Scaling(**model.part("scaling")).apply(features_of(network))
+    return Instances(features, relations_of(network))
+
+
 class _OnNodes(Levels[Model]):
     base_parameters = ("base", "C")
     take_step = _take_step
+    weighs_classes = True
 
     def problem(self, network: Network, fold: Fold, point: Point) -> Problem:
         return node_problem(network, fold, point)
 
 
 class StackedNodes(_OnNodes[Bundle], Stacked):
-    pass
+    def fit(self, inputs: Inputs[Network], fold: Fold, point: Point, seed: int) -> Bundle:
+        model = super().fit(inputs, fold, point, seed)
+        return Bundle({**model.arrays, **scaling_of(inputs.data, fold)}, model.meta)
+
+    def instances(self, network: Network, model: Bundle) -> Instances:
+        return unseen_instances(network, model)
+
+    def classifier(self, saved: Bundle) -> Classifier:
+        from fairfold.learners.stacking.estimators import Linear
+
+        if not saved.arrays:
+            raise FairfoldError("only a stack whose `base` is LogisticRegression can be exported.")
+        return Linear(**saved.arrays)
 
 
 class NodeCeiling(_OnNodes[Oracle], Ceiling):

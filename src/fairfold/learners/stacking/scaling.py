@@ -1,5 +1,8 @@
 """Measurements on a common scale, fitted on the training nodes. Zeros and ones stay as they are."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy import sparse
 
@@ -7,23 +10,38 @@ from fairfold.bundle import Array
 from fairfold.learners.stacking.relations import Matrix
 
 
-def scaled(features: Matrix, training: Array) -> Matrix:
+@dataclass(frozen=True)
+class Scaling:
     """A column that is mostly filled is standardised, and a sparser one divided by its largest
     magnitude. A missing value gets the mean of the former, or the zero of the latter."""
-    if (features.data == 1).all():
-        return features
-    known = features[training]
-    measured = np.unique(known.indices[known.data != 1])
-    seen = known[:, measured]
-    filled = 2 * np.bincount(seen.indices, minlength=len(measured)) > len(training)
 
-    thin = features.copy()
-    thin.data[np.isnan(thin.data)] = 0
-    largest = abs(thin[training]).max(axis=0).toarray().ravel()
-    thin.data /= np.where(largest > 0, largest, 1)[thin.indices]
+    largest: Array
+    filled: Array
+    """The columns that have a `mean` and a `spread`."""
+    mean: Array
+    spread: Array
 
-    values = np.ma.masked_invalid(features[:, measured[filled]].toarray())
-    mean, spread = values[training].mean(axis=0), values[training].std(axis=0)
-    standard = ((values - mean) / spread).filled(0)  # Division by no spread is masked too.
-    rest = np.delete(np.arange(features.shape[1]), measured[filled])
-    return sparse.hstack((thin[:, rest], sparse.csr_array(standard)), format="csr")
+    @classmethod
+    def fit(cls, training: Matrix) -> Self:
+        measured = np.unique(training.indices[training.data != 1])
+        counts = np.bincount(training.indices, minlength=training.shape[1])
+        filled = measured[2 * counts[measured] > training.shape[0]]
+        largest = np.zeros(training.shape[1])
+        np.fmax.at(largest, training.indices, np.abs(training.data))
+        values = np.ma.masked_invalid(training[:, filled].toarray())
+        mean, spread = (np.ma.filled(found, 0) for found in (values.mean(0), values.std(0)))
+        return cls(np.where(largest > 0, largest, 1), filled, mean, spread)
+
+    def apply(self, features: Matrix) -> Matrix:
+        thin = features.copy()
+        thin.data = np.nan_to_num(thin.data) / self.largest[thin.indices]
+        if not len(self.filled):
+            return thin
+        values = np.ma.masked_invalid(features[:, self.filled].toarray())
+        standard = ((values - self.mean) / self.spread).filled(0)  # No spread is masked too.
+        rest = np.delete(np.arange(features.shape[1]), self.filled)
+        return sparse.hstack((thin[:, rest], sparse.csr_array(standard)), format="csr")
+
+
+def scaled(features: Matrix, training: Array) -> Matrix:
+    return Scaling.fit(features[training]).apply(features)

@@ -68,9 +68,7 @@ def _diverse(tree: Tree, problem: Problem, search: Search, costs: Array) -> Iter
     nodes, signs = search.nodes[order], np.sign(search.scores[order]).astype(int)
     graphs, offsets = tree.occurrences(nodes)
     contains = sparse.csr_array((np.ones(len(graphs)), graphs, offsets), (len(nodes), len(costs)))
-    leeway = np.repeat(
-        [problem.cost, 2 * problem.universum_cost], [len(problem.signs), problem.universum]
-    )
+    leeway = np.append(problem.costs, np.full(problem.universum, 2 * problem.universum_cost))
     for _ in range(_STUMPS):
         scores = signs * (2 * (contains @ costs) - costs.sum())
         if scores[best := scores.argmax()] <= 1 + TOLERANCE:

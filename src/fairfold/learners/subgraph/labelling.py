@@ -29,6 +29,8 @@ def labelled(graphs: Graphs, parts: Sequence[str], edge_labels: bool = True) -> 
         edge_attributes=graphs.edge_attributes[:, :0],
         node_names=node_names,
         edge_names=edge_names,
+        node_attribute_names=(),
+        edge_attribute_names=(),
     )
 
 

@@ -43,8 +43,10 @@ class SubgraphLearner(Learner[GraphData, Json]):
     """A model is JSON: its `classes`, their `biases`, and `terms` that each vote for one class.
     Of two classes only the second has terms, and the first gets the opposite score."""
 
+    weighs_classes = True
+
     @abstractmethod
-    def separate(self, tree: Tree, signs: Array, point: Point) -> Separator:
+    def separate(self, tree: Tree, signs: Array, weights: Array | None, point: Point) -> Separator:
         """`signs` are ±1 for the training graphs, which come first among those of the tree."""
 
     @abstractmethod
@@ -57,12 +59,14 @@ class SubgraphLearner(Learner[GraphData, Json]):
     def fit_group(
         self, inputs: Inputs[GraphData], fold: Fold, points: Sequence[Point], seed: int
     ) -> Iterator[Fit[Json]]:
-        codes = fold.train.labels.codes
+        codes, weights = fold.train.labels.codes, fold.target_weights
         targets = [1] if len(fold.classes) == 2 else range(len(fold.classes))
         for point in points:
             with mining.mined_tree(inputs, fold) as tree:
                 separators = {
-                    fold.classes[code]: self.separate(tree, np.where(codes == code, 1, -1), point)
+                    fold.classes[code]: self.separate(
+                        tree, np.where(codes == code, 1, -1), weights, point
+                    )
                     for code in targets
                 }
             model: Json = {
@@ -92,6 +96,9 @@ class SubgraphLearner(Learner[GraphData, Json]):
         if len(classes) == 2:
             scores[:, 0] = -scores[:, 1]
         return np.asarray(softmax(scores, axis=1))
+
+    def without_validation(self, point: Point, report: Json) -> Point:
+        return point
 
     def save(self, model: Json) -> Bundle:
         return Bundle(meta=model)

@@ -39,6 +39,12 @@ class Problem:
     cost: float
     universum_cost: float = 0
     epsilon: float = 0
+    weights: Array | None = None
+    """Factors of C, one for each labelled graph."""
+
+    @property
+    def costs(self) -> Array:
+        return self.cost * (np.ones(len(self.signs)) if self.weights is None else self.weights)
 
     @property
     def graphs(self) -> int:
@@ -80,11 +86,13 @@ class Plain:
     def solve(self, stumps: Sequence[Stump]) -> Solution:
         problem, lp = self._problem, pulp.LpProblem("dual", pulp.LpMaximize)
 
-        def variables(name: str, count: int, most: float) -> list[pulp.LpVariable]:
-            return [lp.add_variable(f"{name}{n}", 0, most) for n in range(count)]
+        def variables(name: str, bounds: list[float]) -> list[pulp.LpVariable]:
+            return [lp.add_variable(f"{name}{n}", 0, most) for n, most in enumerate(bounds)]
 
-        alpha = variables("alpha", len(problem.signs), problem.cost)
-        beta, p = (variables(n, problem.universum, problem.universum_cost) for n in ("beta", "p"))
+        alpha = variables("alpha", problem.costs.tolist())
+        beta, p = (
+            variables(n, [problem.universum_cost] * problem.universum) for n in ("beta", "p")
+        )
         c = [int(y) * a for y, a in zip(problem.signs, alpha, strict=True)]
         c += [up - down for up, down in zip(p, beta, strict=True)]
         total = lp.add_variable("total")
@@ -115,7 +123,7 @@ class Warm:
         self._factors = np.concatenate((problem.signs, np.ones(len(others)), -np.ones(len(others))))
         self._size, self._rows = problem.graphs, 0
         gains = np.where(self._graphs < labelled, 1, -problem.epsilon)
-        most = np.where(self._graphs < labelled, problem.cost, problem.universum_cost)
+        most = np.append(problem.costs, np.full(2 * len(others), problem.universum_cost))
 
         self._highs = highs = highspy.Highs()
         for option, value in (("output_flag", False), ("presolve", "off"), ("threads", 1)):

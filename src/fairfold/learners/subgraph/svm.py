@@ -19,7 +19,7 @@ _ITERATIONS = 10_000
 class FrequentSvm(SubgraphLearner):
     deterministic = True
 
-    def separate(self, tree: Tree, signs: Array, point: Point) -> Separator:
+    def separate(self, tree: Tree, signs: Array, weights: Array | None, point: Point) -> Separator:
         search = tree.frequent(1, point["max_nodes"])
         graphs, offsets = tree.occurrences(search.nodes)
         if not len(graphs) or np.ptp(signs) == 0:
@@ -31,13 +31,13 @@ class FrequentSvm(SubgraphLearner):
         presence = sparse.csc_array((np.ones(len(graphs)), graphs, offsets.astype(np.int32)), shape)
         svm = LinearSVC(C=point["cost"], max_iter=_ITERATIONS, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svm.fit(presence, signs)
-        weights = svm.coef_[0] / 2  # For votes of ±1, where the SVM had 0 and 1.
+            svm.fit(presence, signs, sample_weight=weights)
+        votes = svm.coef_[0] / 2  # For votes of ±1, where the SVM had 0 and 1.
         return Separator(
             codes=[tree.code(node) for node in search.nodes],
-            weights=weights,
+            weights=votes,
             supports=np.diff(offsets),
-            bias=float(svm.intercept_[0] + weights.sum()),
+            bias=float(svm.intercept_[0] + votes.sum()),
             search=search,
             facts={"converged": bool(svm.n_iter_ < _ITERATIONS)},
         )

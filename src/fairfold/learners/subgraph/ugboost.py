@@ -1,6 +1,7 @@
 """ugBoost (Pan et al., 2017), and gBoost (Saigo et al., 2009) as its case without a universum."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,8 +22,8 @@ class GBoost(SubgraphLearner):
     def problem(self, signs: Array, graphs: int, point: Point) -> Problem:
         return Problem(signs, 0, point["cost"])
 
-    def separate(self, tree: Tree, signs: Array, point: Point) -> Separator:
-        problem = self.problem(signs, len(tree.miner.graphs), point)
+    def separate(self, tree: Tree, signs: Array, weights: Array | None, point: Point) -> Separator:
+        problem = replace(self.problem(signs, len(tree.miner.graphs), point), weights=weights)
         rounds = boost(tree, problem, program(problem, point["solver"]), point["max_nodes"])
         for count, last in enumerate(rounds):
             if count == point["max_rounds"] or (

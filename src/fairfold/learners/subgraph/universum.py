@@ -138,7 +138,7 @@ def _collected(made: Iterator[nx.Graph]) -> Graphs:
     for graph in made:
         position = {node: index for index, node in enumerate(graph)}
         assembly.add(
-            [label for _, label in graph.nodes(data="label")],
+            [(label,) for _, label in graph.nodes(data="label")],
             ((position[u], position[v], label) for u, v, label in graph.edges(data="label")),
         )
     return assembly.graphs()

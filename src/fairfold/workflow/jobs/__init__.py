@@ -14,9 +14,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from fairfold.errors import FairfoldError
 from fairfold.memory import peak_memory
 from fairfold.workflow import journal
+from fairfold.workflow.faults import explained
 
 STAGES = {
     **dict.fromkeys(("download", "read", "features", "split", "cut", "describe", "others"), "data"),
@@ -45,14 +45,14 @@ def main() -> None:
         log.addHandler(journal.Writer(Path(path), job))
     try:
         stage(spec, **files)
-    except (FairfoldError, OSError) as error:
-        log.error("%s", error)
-        sys.exit(1)
     except KeyboardInterrupt:
         log.error("interrupted. The same command resumes, and repeats no finished training.")
         sys.exit(1)
-    except Exception:
-        log.exception("the %s stage crashed.", spec["stage"])
+    except Exception as error:
+        if (message := explained(error)) is not None:
+            log.error("%s", message)
+        else:
+            log.exception("the %s stage crashed.", spec["stage"])
         sys.exit(1)
     log.info("Peak memory: %d MiB", peak_memory() >> 20)
 

@@ -4,8 +4,11 @@ import json
 import logging
 from pathlib import Path
 
+import numpy as np
+
 from fairfold.bundle import Json
 from fairfold.data.labels import Labels
+from fairfold.errors import FairfoldError
 from fairfold.protocol import splits as split_files
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.ingest import (
@@ -13,6 +16,7 @@ from fairfold.protocol.ingest import (
     Reader,
     build_features,
     customary_features,
+    stored_groups,
     stored_labels,
 )
 from fairfold.protocol.partition import Generated, copied_share, partition, thin
@@ -53,8 +57,17 @@ def split(spec: Json, reading: Path, out: Path) -> None:
 
 
 def cut(spec: Json, reading: Path, splits: Path, out: Path) -> None:
-    index = spec["fold"]
-    fold = OuterFold.cut(index, split_files.read(splits)[index], _labels(spec, reading))
+    index, labels = spec["fold"], _labels(spec, reading)
+    groups = stored_groups(_store(spec), read_json(reading)["labels"])
+    fold = OuterFold.cut(index, split_files.read(splits)[index], labels, groups, **spec["cutting"])
+    parts = [("validation", inner.validation.labels, spec["metrics"][:1]) for inner in fold.inner()]
+    # A metric that cannot be had should fail now, and not after hours of training.
+    for name, truth, metrics in [*parts, ("test", labels.take(fold.test), spec["metrics"])]:
+        try:
+            for metric in map(load_task(spec["task"]).metric, metrics):
+                metric(truth, np.ones((len(truth.codes), len(truth.classes))))
+        except FairfoldError as error:
+            raise FairfoldError(f"its {name} items: {error}") from None
     write_json(out, fold.to_json())
 
 
@@ -68,7 +81,7 @@ def describe(spec: Json, reading: Path, dataset: Path, splits: Path, out: Path) 
         "units": len(labels),
         "classes": len(labels.classes),
         "width": built.get("width"),
-        "majority": majority if "accuracy" in load_task(data.task).metrics else None,
+        "majority": majority if spec["metrics"][0] == "accuracy" else None,
         "test_copies": copied_share(_store(spec), data, folds),
         "notes": [*repairs, *built.get("notes", []), *split_files.warnings(folds, labels)],
     }

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from fairfold.bundle import Json
+from fairfold.data.labels import Labels
 from fairfold.protocol import score as scoring
-from fairfold.protocol.ingest import stored_labels
 from fairfold.protocol.registry import load_task
 from fairfold.report import tables
 from fairfold.report.csvfile import write_csv
@@ -14,11 +14,12 @@ from fairfold.store.files import read_json, write_json, write_text
 
 
 def score(spec: Json, reading: Path, finals: list[Path], out: Path, predictions: Path) -> None:
-    labels = stored_labels(Store(Path(spec["store"])), read_json(reading)["labels"])
-    metrics = load_task(spec["task"]).metrics
+    stored = Store(Path(spec["store"])).follow(read_json(reading)["labels"]).load()
+    labels, task = Labels.from_bundle(stored), load_task(spec["task"])
+    metrics = {name: task.metric(name) for name in spec["metrics"]}
     folds = [read_json(path) for path in finals]
     scored = [scoring.score_fold(fold, labels, metrics) for fold in folds]
-    rows = (row for fold in folds for row in scoring.predictions(fold, labels))
+    rows = (row for fold in folds for row in scoring.predictions(fold, labels, stored.meta["ids"]))
     write_csv(predictions, rows, first=scoring.PREDICTION_COLUMNS)
     write_json(out, {"names": folds[0]["names"], "oracle": "oracle" in folds[0], "folds": scored})
 

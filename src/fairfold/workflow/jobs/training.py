@@ -1,5 +1,6 @@
 """The stages that train. Their files are the label-free data and one fold without test labels."""
 
+import itertools
 from pathlib import Path
 
 from fairfold.bundle import Json
@@ -22,12 +23,13 @@ def step(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -
     """For model selection. A final run has a training set of its own, and takes its own steps."""
     trainer, outer = trainer_for(spec, dataset, others), OuterFold.from_json(read_json(fold))
     points, seed = Grid(spec["axes"]).points(), outer.seed(spec["seed"], "selection")
-    write_json(out, {spec["name"]: trainer.step(spec["name"], outer.holdout(), points, seed)})
+    outcomes = (trainer.step(spec["name"], inner, points, seed) for inner in outer.inner())
+    write_json(out, {spec["name"]: [*itertools.chain(*outcomes)]})
 
 
 def select(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -> None:
     trainer, outer = trainer_for(spec, dataset, others), OuterFold.from_json(read_json(fold))
-    metric = next(iter(load_task(spec["task"]).metrics.values()))
+    metric = load_task(spec["task"]).metric(spec["metrics"][0])
     selection = protocol.select(trainer, outer, Grid(spec["axes"]).points(), metric, spec["seed"])
     write_json(out, {"names": _names(spec, trainer), **selection})
 

@@ -1,6 +1,6 @@
 """Cutting a batch of graphs out of a lifted data set, with no Python for each graph."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -33,7 +33,19 @@ class Batch(NamedTuple):
     levels: list[Level]
 
 
+class Batches(Protocol):
+    """What a training needs of its source of batches."""
+
+    device: str
+    fewest: int
+    """The graphs that the last batch of an epoch must have."""
+
+    def __call__(self, graphs: Array, record: bool = False) -> Any: ...
+
+
 class Batcher:
+    fewest = 1
+
     def __init__(self, table: Array, prepared: Bundle, device: str = FAST) -> None:
         self.device = device
         self._table = torch.from_numpy(table).to(torch.get_default_dtype()).numpy()

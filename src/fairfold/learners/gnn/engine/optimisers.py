@@ -1,6 +1,7 @@
 """Adam and SGD: torch's own for the plain operations, one pass over a buffer for the fast."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from torch import nn
 
 from fairfold.bundle import Array
 from fairfold.jit import kernel
+from fairfold.learners.gnn.engine.batches import FAST
+from fairfold.learners.gnn.engine.stopping import Validation
 
 _BETAS = (0.9, 0.999)
 _EPSILON = 1e-8
@@ -24,15 +27,26 @@ class Descent:
     max_norm: float | None = None
     """Of all the gradients together."""
 
+    def optimiser(self, network: nn.Module, device: str) -> "Optimiser":
+        return (FlatOptimiser if device == FAST else TorchOptimiser)(network, self)
 
-class TorchOptimiser:
+
+class Optimiser(ABC):
+    @abstractmethod
+    def step(self, learning_rate: float) -> None:
+        """Apply the gradients, and clear them."""
+
+    def end_epoch(self, validation: Validation) -> None:  # noqa: B027
+        """For a schedule that depends on it."""
+
+
+class TorchOptimiser(Optimiser):
     def __init__(self, network: nn.Module, descent: Descent) -> None:
         self._parameters, self._max_norm = list(network.parameters()), descent.max_norm
         kind = torch.optim.Adam if descent.adam else torch.optim.SGD
         self._optimiser = kind(self._parameters, weight_decay=descent.weight_decay)
 
     def step(self, learning_rate: float) -> None:
-        """Apply the gradients, and clear them."""
         if self._max_norm:
             nn.utils.clip_grad_norm_(self._parameters, self._max_norm)
         self._optimiser.param_groups[0]["lr"] = learning_rate
@@ -40,7 +54,7 @@ class TorchOptimiser:
         self._optimiser.zero_grad()
 
 
-class FlatOptimiser:
+class FlatOptimiser(Optimiser):
     """Moves the parameters and their gradients into buffers of its own, before their first use."""
 
     def __init__(self, network: nn.Module, descent: Descent) -> None:
@@ -58,7 +72,6 @@ class FlatOptimiser:
         self._descent, self._steps = descent, 0
 
     def step(self, learning_rate: float) -> None:
-        """Apply the gradients, and clear them."""
         weights, grads, descent = self._weights, self._grads, self._descent
         self._steps += 1
         if descent.max_norm:

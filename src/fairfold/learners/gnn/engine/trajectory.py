@@ -1,6 +1,9 @@
 """The course of one training: epoch after epoch, for as long as anyone watches."""
 
+import math
+import random
 from collections.abc import Iterable
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +11,9 @@ import torch
 from torch import nn
 
 from fairfold.bundle import Array
-from fairfold.learners.gnn.engine.batches import FAST, Batch, Batcher
+from fairfold.learners.gnn.engine.batches import Batch, Batches
 from fairfold.learners.gnn.engine.numerics import numerics
-from fairfold.learners.gnn.engine.optimisers import Descent, FlatOptimiser, TorchOptimiser
+from fairfold.learners.gnn.engine.optimisers import Descent
 from fairfold.learners.gnn.engine.stopping import Validation
 from fairfold.learners.gnn.engine.tape import State, Value, array
 from fairfold.learners.gnn.ops.dense import cross_entropy
@@ -28,7 +31,7 @@ class Trajectory:
     def __init__(
         self,
         network: nn.Module,
-        batcher: Batcher,
+        batcher: Batches,
         fold: Fold,
         descent: Descent,
         batch_size: int,
@@ -37,34 +40,45 @@ class Trajectory:
     ) -> None:
         self.network, self._batcher, self._fold = network, batcher, fold
         self._batch_size, self._seed = batch_size, seed
-        optimiser = FlatOptimiser if batcher.device == FAST else TorchOptimiser
-        self._optimiser = optimiser(network, descent)
+        self._optimiser = descent.optimiser(network, batcher.device)
+        self._weights = None if fold.weights is None else np.array(fold.weights)
         self._validation = list(in_batches(batcher, fold.validation.units, evaluation_size))
 
     def has_diverged(self) -> bool:
         """Weights that have become NaN stay so."""
         return any(tensor.isnan().any() for tensor in self.network.state_dict().values())
 
+    def weights(self) -> dict[str, Array]:
+        return {name: array(tensor).copy() for name, tensor in self.network.state_dict().items()}
+
     def epoch(self, number: int, learning_rate: float) -> Validation:
         """Train on every graph once, and validate."""
         train, order = self._fold.train, epoch_order(self._fold, self._seed, number)
         graphs, targets = train.units[order], train.labels.codes[order]
         # Seeding each epoch keeps dropout clear of whatever draws numbers between epochs.
-        seed_torch(self._seed + 1 + number, self._batcher.device)
+        seed_globals(self._seed + 1 + number, self._batcher.device)
         self.network.train()
         with numerics():
-            for start in range(0, len(graphs), self._batch_size):
-                span = slice(start, start + self._batch_size)
+            starts = range(0, max(len(graphs) + 1 - self._batcher.fewest, 1), self._batch_size)
+            for span in starmap(slice, pairwise([*starts, len(graphs)])):
                 output = self.network.forward(self._batcher(graphs[span], record=True))
                 if isinstance(output, Penalised):
-                    (cross_entropy(output.scores, targets[span]) + output.penalty).backward()
+                    loss = cross_entropy(output.scores, targets[span], self._weights)
+                    (loss + output.penalty).backward()
                 else:
-                    cross_entropy(output, targets[span]).backward()
+                    cross_entropy(output, targets[span], self._weights).backward()
                 self._optimiser.step(learning_rate)
-            scores, penalty = evaluate(self.network, self._validation)
+            validation = self._validate()
+        self._optimiser.end_epoch(validation)
+        return validation
+
+    def _validate(self) -> Validation:
+        scores, penalty = evaluate(self.network, self._validation)
         truth = self._fold.validation.labels.codes
-        loss = float(cross_entropy(Value(scores), truth).data) + penalty
-        return Validation(loss, 100 * int((scores.argmax(axis=1) == truth).sum()) / len(truth))
+        loss = float(cross_entropy(Value(scores), truth, self._weights).data) + penalty
+        weights = np.ones(len(truth)) if self._weights is None else self._weights[truth]
+        right = math.fsum(weights[scores.argmax(axis=1) == truth])
+        return Validation(loss, 100 * right / math.fsum(weights))
 
 
 def epoch_order(fold: Fold, seed: int, number: int) -> Array:
@@ -72,13 +86,16 @@ def epoch_order(fold: Fold, seed: int, number: int) -> Array:
     return np.random.default_rng([seed, number]).permutation(len(fold.train.units))
 
 
-def seed_torch(seed: int, device: str) -> None:
+def seed_globals(seed: int, device: str) -> None:
+    """A user's module may draw from any of them."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
     torch.default_generator.manual_seed(seed)
     if device.startswith("cuda"):
         torch.cuda.manual_seed(seed)
 
 
-def in_batches(batcher: Batcher, graphs: Array, size: int) -> Iterable[Batch]:
+def in_batches(batcher: Batches, graphs: Array, size: int) -> Iterable[Batch]:
     return (batcher(graphs[start : start + size]) for start in range(0, len(graphs), size))
 
 

@@ -127,22 +127,27 @@ def _(x: Value, layer: nn.Dropout) -> Value:
 
 
 @singledispatch
-def cross_entropy(scores: State, targets: Array) -> State:
-    """The mean over the rows."""
-    return nn.functional.cross_entropy(scores, torch.as_tensor(targets, device=scores.device))
+def cross_entropy(scores: State, targets: Array, weights: Array | None = None) -> State:
+    """The mean over the rows, each with the weight of its class."""
+    return nn.functional.cross_entropy(
+        scores,
+        torch.as_tensor(targets, device=scores.device),
+        None if weights is None else scores.new_tensor(weights),
+    )
 
 
 @cross_entropy.register
-def _(scores: Value, targets: Array) -> Value:
+def _(scores: Value, targets: Array, weights: Array | None = None) -> Value:
     slope = np.empty_like(scores.data)
-    loss = np.array(_cross_entropy(scores.data, targets, slope), slope.dtype)
+    shares = np.ones(len(targets)) if weights is None else weights[targets]
+    loss = np.array(_cross_entropy(scores.data, targets, shares, slope), slope.dtype)
     return scores.then(loss, lambda grad: scores.receive(slope * grad))
 
 
 @kernel
-def _cross_entropy(scores: Array, targets: Array, slope: Array) -> float:
+def _cross_entropy(scores: Array, targets: Array, shares: Array, slope: Array) -> float:
     rows, classes = scores.shape
-    loss = 0.0
+    loss, whole = 0.0, shares.sum()
     for row in range(rows):
         top, total = scores[row, 0], 0.0
         for j in range(classes):
@@ -151,6 +156,6 @@ def _cross_entropy(scores: Array, targets: Array, slope: Array) -> float:
             slope[row, j] = math.exp(scores[row, j] - top)
             total += slope[row, j]
         for j in range(classes):
-            slope[row, j] = (slope[row, j] / total - (j == targets[row])) / rows
-        loss += math.log(total) + top - scores[row, targets[row]]
-    return float(loss / rows)
+            slope[row, j] = (slope[row, j] / total - (j == targets[row])) * shares[row] / whole
+        loss += shares[row] * (math.log(total) + top - scores[row, targets[row]])
+    return float(loss / whole)

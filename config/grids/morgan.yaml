@@ -1,0 +1,21 @@
+learner: fairfold.learners.classic.morgan:MorganForest
+task: graphs
+
+parameters:
+  radius: count # 2 is ECFP4.
+  bits: count
+  trees: count
+  min_leaf: count # The fewest molecules in a leaf.
+
+grids:
+  default:
+    radius: [1, 2, 3]
+    bits: 2048
+    trees: 500
+    min_leaf: [1, 3]
+  small:
+    radius: [1, 2]
+    trees: 300
+    min_leaf: 1
+
+smoke: {trees: 5}

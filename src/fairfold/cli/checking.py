@@ -1,0 +1,79 @@
+"""`fairfold check`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from fairfold.bundle import Json
+from fairfold.contract.checks import BASIC, CHECKS, BreachError, NotApplicableError, Subject
+from fairfold.errors import FairfoldError, unknown
+from fairfold.protocol.cards import ModelCard, shipped_models
+from fairfold.protocol.own import is_own, own_target
+from fairfold.protocol.registry import TASKS, load_learner
+from fairfold.protocol.study import load_study
+
+_EPOCHS = 3
+
+
+def check(model: str, task: str | None, settings: Json) -> bool:
+    """Whether every model passed."""
+    if task not in (None, *TASKS):
+        raise FairfoldError(unknown("task", task, TASKS))
+    try:
+        found = [*_of_study(model)] if model.endswith((".yaml", ".yml")) else _one(model, task)
+        points = [_point(card, settings) for _, _, card in found]
+    except ValueError as error:
+        raise FairfoldError(str(error)) from None
+    verdicts = []
+    for (name, its_task, card), point in zip(found, points, strict=True):
+        learner = load_learner(card.learner)
+        if hasattr(learner, "complete") and "epochs" not in settings:
+            point["epochs"] = _EPOCHS
+        print(f"{name}, on generated {its_task}:", flush=True)
+        verdicts.append(_report(Subject(learner, its_task, point)))
+    return all(verdicts)
+
+
+def _one(model: str, task: str | None) -> list[tuple[str, str, ModelCard]]:
+    if is_own(model):
+        return [(model, task or "graphs", ModelCard(learner=own_target(model, Path())))]
+    cards = [(n, t, c) for t in ([task] if task else TASKS) for n, c in shipped_models(t).items()]
+    if not (found := [entry for entry in cards if entry[0] == model]):
+        names = dict.fromkeys(name for name, _, _ in cards)
+        raise ValueError(f"{unknown('model', model, names)} Or give `file.py:Class`, or a study.")
+    return found
+
+
+def _of_study(path: str) -> Iterator[tuple[str, str, ModelCard]]:
+    """Each model once, at the first point of its grid. Another data set becomes a made one."""
+    names = {target: name for name, target in TASKS.items()}
+    cells = {(c.model, names.get(c.variant.data.task)): c for c in load_study(path, True).cells}
+    for (model, task), cell in cells.items():
+        point = cell.grid.points()[0] | dict.fromkeys(cell.others, "mixed")
+        if task:
+            grids = {"first": {key: [value] for key, value in point.items()}}
+            yield model, task, ModelCard(learner=cell.learner, grids=grids)
+
+
+def _point(card: ModelCard, settings: Json) -> Json:
+    point = card.grid().points()[0]
+    for key, value in (card.smoke | settings).items():
+        point |= card.axis(key, [value])[0]
+    return point
+
+
+def _report(subject: Subject) -> bool:
+    passed = True
+    for rule in CHECKS:
+        name = rule.__name__.replace("_", " ")
+        try:
+            rule(subject)
+            print(f"  ok    {name}", flush=True)
+        except NotApplicableError as reason:
+            print(f"  n/a   {name}: {reason}", flush=True)
+        except BreachError as breach:
+            print(f"  FAIL  {name}: {breach}", flush=True)
+            passed = False
+            if rule in BASIC:
+                print("  The other checks depend on that one.")
+                break
+    return passed

@@ -1,0 +1,105 @@
+"""`fairfold export` and `fairfold predict`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairfold.bundle import Json
+from fairfold.cli.inspection import checked_options
+from fairfold.errors import FairfoldError, counted, unknown
+from fairfold.export.applying import predictions, read_unseen
+from fairfold.export.file import Exported
+from fairfold.export.making import export_cell
+from fairfold.protocol.cells import Cell, Study
+from fairfold.protocol.study import load_study
+from fairfold.protocol.trainer import Status
+from fairfold.report import tables
+from fairfold.report.csvfile import csv_text
+from fairfold.store.entries import Store, default_root
+from fairfold.store.files import read_json, write_text
+from fairfold.workflow.console import say
+from fairfold.workflow.layout import cell_folder, slug
+
+
+def export_model(
+    name: str, dataset: str | None, model: str | None, output: Path | None, scored: bool
+) -> int:
+    """The exit status."""
+    from fairfold.cli.running import run_study
+
+    study = load_study(name)
+    cells = _candidates(study, dataset, model)
+    output = output or Path(f"{slug(study.name)}.fairfold")
+    if output.exists() and not _is_model(output):
+        raise FairfoldError(f"{output} exists, and is no exported model. Choose another --output.")
+    if not scored and cells[1:]:
+        raise FairfoldError("--no-score needs one cell to export. Name its --model.")
+    cell, score = cells[0], None
+    if scored:
+        paths = [cell_folder(study, cell) / "scores.json" for cell in cells]
+        if status := run_study(name, [] if len(cells) == len(study.cells) else [*map(str, paths)]):
+            return status
+        cell, score = _best(cells, [next(tables.scores([read_json(path)])) for path in paths])
+    say(f"\nSelecting and training {cell.model} on all of {cell.variant.data.name}.")
+    exported = export_cell(Store(default_root()), study, cell, score)
+    exported.write(output)
+    print(f"Wrote {output}: {describe(exported)}\nIts settings: {json.dumps(exported.point)}")
+    return 0
+
+
+def _candidates(study: Study, dataset: str | None, model: str | None) -> list[Cell]:
+    names = list(dict.fromkeys(cell.variant.name for cell in study.cells))
+    if dataset is None and names[1:]:
+        raise FairfoldError(f"choose a --dataset: {', '.join(names)}.")
+    if not (cells := [cell for cell in study.cells if dataset in (None, cell.variant.name)]):
+        raise FairfoldError(unknown("data set", dataset, names))
+    if not (chosen := [cell for cell in cells if model in (None, cell.model)]):
+        raise FairfoldError(unknown("model", model, dict.fromkeys(cell.model for cell in cells)))
+    return chosen
+
+
+def _best(cells: Sequence[Cell], scores: Sequence[Json]) -> tuple[Cell, Json]:
+    pairs = zip(cells, scores, strict=True)
+    rivals = [(c, row) for c, row in pairs if row["status"] == Status.OK and "oracle" not in row]
+    if not rivals:
+        raise FairfoldError("no model has a score, other than an oracle, so none can be exported.")
+    cell, row = max(rivals, key=lambda pair: pair[1]["mean"])
+    return cell, {key: row[key] for key in ("metric", "mean", "std")} | {"best_of": len(rivals)}
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        return bool(Exported.read(path))
+    except FairfoldError:
+        return False
+
+
+def describe(model: Exported) -> str:
+    about, items = model.about, counted(model.about["trained_on"], "item")
+    text = f"{about['model']}, trained on {items} of {about['dataset']}."
+    if score := about["score"]:
+        text += f" In nested cross-validation its {score['metric']} was {score['mean']:.3g}"
+        text += f" ± {score['std']:.2g}."
+        if score["best_of"] > 1:
+            text += f" As the best of {score['best_of']} scores, that may be a little high."
+    return text
+
+
+def predict(path: Path, data: Path, output: Path | None, options: Json, trust_code: bool) -> None:
+    if output and output.resolve() in (path.resolve(), data.resolve()):
+        raise FairfoldError(f"{output} is an input. Choose another --output.")
+    model = Exported.read(path)
+    unseen = read_unseen(model, data, checked_options(options, model.task))
+    rows = predictions(model, unseen, trust_code)
+    say(f"Model: {describe(model)}")
+    for note, times in unseen.notes.items():
+        say(f"Note: {times:,} {note}.")
+    if empty := sum("predicted" not in row for row in rows):
+        say(f"Note: {counted(empty, 'row')} without a prediction.")
+    text = csv_text(rows, first=list(next(iter(unseen.targets), ["id"])))
+    if output is None:
+        sys.stdout.write(text)
+    else:
+        write_text(output, text)
+        say(f"Wrote {counted(len(rows), 'row')} to {output}.")

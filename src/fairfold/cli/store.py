@@ -1,0 +1,128 @@
+"""`fairfold store`."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fairfold.errors import FairfoldError, counted
+
+if TYPE_CHECKING:
+    from fairfold.store.entries import Entry, Store
+
+app = typer.Typer(no_args_is_help=True, help="Look after the store.")
+
+_ADDRESS = re.compile(r"[a-z]+/[0-9a-f]{2}/[0-9a-f]{30}/[0-9a-f]{32}")
+
+
+@app.command()
+def size() -> None:
+    """Show how many entries there are of each kind, their size, and the studies that use them."""
+    from fairfold.store.users import users
+
+    store = _store()
+    print(f"{store.root}\n\n{_sizes(store.entries())}\n")
+    for user in users(store):
+        print(f"Used by {user.study}{' (smoke)' * user.smoke}")
+
+
+@app.command()
+def verify() -> None:
+    """Check every entry against its digest. A damaged one is dropped, to be made again."""
+    store = _store()
+    addresses = store.addresses()
+    damaged = sum(store.verified(address) is None for address in addresses)
+    print(f"Checked {len(addresses):,}: {len(addresses) - damaged:,} sound, {damaged:,} dropped.")
+    raise typer.Exit(damaged > 0)
+
+
+@app.command()
+def clean(
+    yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only show.")] = False,
+) -> None:
+    """Remove what no study uses any more: old code's results, dropped models, deleted studies."""
+    from fairfold.protocol.study import is_study, load_study
+    from fairfold.protocol.usage import unused, used_by
+    from fairfold.store.users import users
+
+    store, used = _store(), set[str]()
+    before = store.entries()  # What a run adds meanwhile is not touched.
+    gone = [user for user in users(store) if not is_study(user.study)]
+    for user in users(store):
+        print(f"{'No longer there:' if user in gone else 'Keeping what is used by'} {user.study}")
+        try:
+            used |= set() if user in gone else used_by(store, load_study(*user))
+        except FairfoldError as error:
+            raise FairfoldError(f"{error} Nothing is deleted until that study works.") from None
+    waste = unused(before, used)
+    print(f"\n{_sizes(waste)}\n" if waste else "Every entry is in use.")
+    if yes:
+        store.discard(waste)
+        for user in gone:
+            user.forget(store)
+    if waste:
+        print("Deleted." if yes else "No study uses these. Add --yes to delete them.")
+
+
+@app.command()
+def why(
+    result: Annotated[
+        str, typer.Argument(help="A cell's folder or JSON file under results/, or an address.")
+    ],
+) -> None:
+    """Show what made a result: its data, settings, seed and code."""
+    store, path = _store(), Path(result)
+    files = [path] if path.is_file() else sorted(path.glob("final/*.json"))
+    text = " ".join(file.read_text(errors="replace") for file in files) or result
+    if not (addresses := dict.fromkeys(_ADDRESS.findall(text))):
+        raise FairfoldError(
+            f"{result} names nothing in the store. Give a folder such as "
+            "results/STUDY/cells/DATASET/FEATURES/MODEL, or one of its final/FOLD.json."
+        )
+    readings = store.entries("structures", "features")
+    for address in addresses:
+        print("\n".join(_story(store.follow({"address": address}), readings)), end="\n\n")
+
+
+def _story(entry: "Entry", readings: Sequence["Entry"]) -> Iterator[str]:
+    from fairfold.store.keys import digest
+
+    record, made = entry.record, {e.record["digest"]: e.record["inputs"] for e in readings}
+    yield f"{entry.address}\n  created: {record['created']}"
+    for role, value in record["inputs"].items():
+        origin = made.get(value) if isinstance(value, str) else None
+        origin = origin and {
+            key: v for key, v in origin.items() if key not in ("task", "structure")
+        }
+        if value is not None:
+            yield f"  {role}: {json.dumps(value)}" + (
+                f", from {json.dumps(origin)}" if origin else ""
+            )
+    versions = {name: value for name, value in record["code"].items() if "." in value}
+    own = [f"{n} {v}" for n, v in record["code"].items() if not n.startswith("fairfold")]
+    modules = counted(len(record["code"]) - len(versions), "module")
+    yield f"  code: {digest(record['code'])}, of {modules}" + f"; {', '.join(own)}" * bool(own)
+    yield from (f"  used: {address}" for address in entry.meta.get("used", ()))
+
+
+def _store() -> "Store":
+    from fairfold.store.entries import Store, default_root
+
+    if not default_root().is_dir():
+        raise FairfoldError(f"there is no store at {default_root()}. FAIRFOLD_STORE can name one.")
+    return Store(default_root())
+
+
+def _sizes(entries: Iterable["Entry"]) -> str:
+    from fairfold.report.summary import aligned
+
+    sizes = defaultdict(list)
+    for entry in entries:
+        sizes[entry.record["kind"]].append(sum(f.stat().st_size for f in entry.folder.iterdir()))
+    kinds = [*sorted(sizes.items()), ("total", [size for part in sizes.values() for size in part])]
+    rows = [[kind, f"{len(part):,}", f"{sum(part) / 2**20:,.1f}"] for kind, part in kinds]
+    return aligned([["kind", "entries", "MiB"], *rows])

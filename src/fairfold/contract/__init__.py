@@ -1,0 +1,1 @@
+"""The learner contract, as a suite that anyone can run on a model."""

@@ -1,0 +1,95 @@
+"""A small generated data set for each task, written as a user's files and read as those are."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from fairfold.bundle import Json
+from fairfold.data.labels import Labels
+from fairfold.protocol.registry import TASKS, load_task
+
+_MODEL = """
+Member(person)
+Likes(person, pastime)
+Friends(person, person)
+Smokes(person)
+Likes(x, +p) => Smokes(x)
+Friends(x, y) ^ Smokes(x) => Smokes(y)
+"""
+
+
+def sample(task: str, shuffled: bool = False) -> tuple[Any, Labels]:
+    """With `shuffled`, the nodes of the same graphs are listed in another order."""
+    reader = load_task(TASKS[task])
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        options = _WRITERS[task](folder, np.random.default_rng(0))
+        if shuffled:
+            header, *rows = (folder / "nodes.csv").read_text().splitlines()
+            _write(
+                folder / "nodes.csv",
+                header,
+                [[row] for row in np.random.default_rng(0).permutation(rows)],
+            )
+        reading = reader.read(folder, reader.attach(options, folder))
+    features = reader.features(reading.structure, None, "training")
+    return reader.load(reading.structure, features), reading.labels
+
+
+def _graphs(folder: Path, rng: np.random.Generator) -> Json:
+    """Trees and trees with a ring, after graphs with no node, with one, and with no edge."""
+    nodes, edges = list[Sequence[object]](), list[Sequence[object]]()
+    for graph, size in enumerate([0, 1, 3] * 2 + rng.integers(4, 14, 42).tolist()):
+        elements = rng.choice(list("CCCNO" if graph % 2 else "CCNOO"), size)
+        nodes += [(graph, n, element, rng.normal()) for n, element in enumerate(elements)]
+        pairs = [(n, rng.integers(n)) for n in range(1, size if size > 3 else 0)]
+        for u, v in dict.fromkeys(pairs + [(size - 1, 0)] * (graph % 2 == 1 and size > 3)):
+            edges.append((graph, u, v, rng.choice(["single", "single", "double"]), rng.random()))
+    _write(folder / "graphs.csv", "graph,label", [(n, "ab"[n % 2]) for n in range(48)])
+    _write(folder / "nodes.csv", "graph,id,label,size", nodes)
+    _write(folder / "edges.csv", "graph,source,target,label,weight", edges)
+    return {}
+
+
+def _nodes(folder: Path, rng: np.random.Generator) -> Json:
+    has = rng.random((60, 3)) < 0.25 + 0.5 * np.eye(3)[np.arange(60) % 3]
+    rows = [(n, "abc"[n % 3], *row) for n, row in enumerate(has.astype(int).tolist())]
+    _write(folder / "nodes.csv", "id,label,f,g,h", rows)
+    links = [(n, (n + 3 * rng.integers(1, 9)) % 60) for n in range(60)]
+    _write(folder / "edges.csv", "source,target", links)
+    return {}
+
+
+def _names(folder: Path, rng: np.random.Generator) -> Json:
+    def document(number: int) -> str:
+        name, verb = rng.choice(["Ada", "Bo", "Cy", "Di"]), rng.choice(["met", "saw"])
+        return f"-DOCSTART- O\n\nWe O\n{verb} O\n{name} B-PER\n{number} O\n\n{name} B-PER\nleft O\n"
+
+    (folder / "text.conll").write_text("\n".join(map(document, range(16))))
+    return {}
+
+
+def _logic(folder: Path, rng: np.random.Generator) -> Json:
+    (folder / "model.mln").write_text(_MODEL)
+    for club in range(8):
+        lines = [f"Smokes(P{n})" for n in range(0, 6, 2)]
+        for n in range(6):
+            pastime = "Cards" if (n % 2 == 0) == (rng.random() < 0.8) else "Running"
+            lines += [f"Member(P{n})", f"Likes(P{n}, {pastime})", f"Friends(P{n}, P{(n + 2) % 6})"]
+        (folder / f"club{club}.db").write_text("\n".join(lines))
+    return {"model": "model.mln", "query": ["Smokes"]}
+
+
+def _write(path: Path, header: str, rows: Iterable[Sequence[object]]) -> None:
+    path.write_text("\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n")
+
+
+_WRITERS: dict[str, Callable[[Path, np.random.Generator], Json]] = {
+    "graphs": _graphs,
+    "nodes": _nodes,
+    "names": _names,
+    "logic": _logic,
+}

@@ -1,0 +1,7 @@
+"""What a learner of your own is written against. `docs/own-models.md` has an example."""
+
+from fairfold.bundle import Bundle
+from fairfold.errors import FairfoldError
+from fairfold.protocol.learner import Fit, Fold, Inputs, Learner
+
+__all__ = ["Bundle", "FairfoldError", "Fit", "Fold", "Inputs", "Learner"]

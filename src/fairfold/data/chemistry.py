@@ -1,0 +1,113 @@
+"""Between RDKit's molecules and graphs. A node is a heavy atom, and an edge is a bond."""
+
+from collections import Counter
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fairfold.data.graphs import Graphs
+from fairfold.data.ragged import owners_of
+from fairfold.errors import FairfoldError
+
+ATOM_ATTRIBUTES = ("charge", "aromatic", "hydrogens", "ring")
+BOND_ATTRIBUTES = ("ring", "conjugated")
+
+Molecule = Any
+
+
+@cache
+def chem() -> Any:
+    try:
+        from rdkit import Chem, rdBase
+    except ImportError:
+        raise FairfoldError(
+            "molecules need RDKit. Run `pip install rdkit`, or install fairfold[chem]."
+        ) from None
+    rdBase.DisableLog("rdApp.*")  # Rejected molecules are counted instead.
+    return Chem
+
+
+def sanitised(written: Molecule) -> tuple[Molecule, bool]:
+    """A copy with rings, aromaticity and hydrogens perceived, and whether it makes chemical sense.
+    One that does not keeps its atoms and bonds as they were written."""
+    molecule = chem().Mol(written)
+    if not chem().SanitizeMol(molecule, catchErrors=True):
+        return molecule, True
+    molecule = chem().Mol(written)
+    molecule.UpdatePropertyCache(strict=False)
+    chem().FastFindRings(molecule)
+    return molecule, False
+
+
+def parent(molecule: Molecule) -> Molecule:
+    """Without counter-ions and solvents: of its organic fragments, that with most heavy atoms."""
+
+    def merit(part: Molecule) -> tuple[bool, int, str]:
+        is_organic = any(atom.GetSymbol() == "C" for atom in part.GetAtoms())
+        return is_organic, part.GetNumHeavyAtoms(), chem().MolToSmiles(part)
+
+    if len(chem().GetMolFrags(molecule)) < 2:
+        return molecule
+    return max(chem().GetMolFrags(molecule, asMols=True, sanitizeFrags=False), key=merit)
+
+
+def scaffold(written: Molecule) -> str:
+    """The Bemis-Murcko scaffold of its parent, without stereochemistry. Empty if it has no ring."""
+    from rdkit.Chem.Scaffolds.MurckoScaffold import GetScaffoldForMol
+
+    molecule, is_sound = sanitised(parent(written))
+    core = GetScaffoldForMol(molecule) if is_sound else chem().MurckoDecompose(molecule)
+    return str(chem().MolToSmiles(core, isomericSmiles=False))
+
+
+def as_graph(
+    written: Molecule, aromatic: bool, repairs: Counter[str]
+) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
+    """As `Assembly` takes it. Without `aromatic`, rings are drawn with single and double bonds."""
+    molecule, is_sound = sanitised(written)
+    repairs["molecules that RDKit cannot sanitise kept as written"] += not is_sound
+    drawn = chem().Mol(molecule if aromatic else written)
+    if not aromatic:
+        chem().KekulizeIfPossible(drawn, clearAromaticFlags=True)
+    atoms = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
+    heavy = [atom for atom in atoms if atom.GetAtomicNum() != 1]
+    repairs["hydrogen atoms left out"] += molecule.GetNumAtoms() - len(heavy)
+    position = {atom.GetIdx(): at for at, atom in enumerate(heavy)}
+    nodes = [
+        (a.GetSymbol(), a.GetFormalCharge(), a.GetIsAromatic(), a.GetTotalNumHs(True), a.IsInRing())
+        for a in heavy
+    ]
+    edges = []
+    for index in range(molecule.GetNumBonds()):
+        bond, kind = molecule.GetBondWithIdx(index), drawn.GetBondWithIdx(index).GetBondType()
+        ends = position.get(bond.GetBeginAtomIdx()), position.get(bond.GetEndAtomIdx())
+        if None not in ends:
+            edges.append((*ends, kind.name.lower(), bond.IsInRing(), bond.GetIsConjugated()))
+    return nodes, edges
+
+
+def as_molecule(graph: Graphs) -> Molecule:
+    """From one graph whose labels are elements. Hydrogens that it does not count are implied."""
+    molecule, kinds = chem().RWMol(), chem().BondType.names
+    for code, row in zip(graph.node_labels[:, 0], graph.node_attributes.tolist(), strict=True):
+        atom = chem().Atom(elements().get(graph.node_names[code], 0))
+        known = dict(zip(graph.node_attribute_names, row, strict=False))
+        atom.SetFormalCharge(int(known.get("charge", 0)))
+        if "hydrogens" in known:
+            atom.SetNumExplicitHs(int(known["hydrogens"]))
+            atom.SetNoImplicit(True)
+        molecule.AddAtom(atom)
+    owners = owners_of(graph.arc_offsets)
+    for arc in np.flatnonzero(owners < graph.neighbours):
+        name = graph.edge_names[graph.edge_labels[arc, 0]] if graph.edge_names else "single"
+        kind = kinds.get(name.upper(), kinds["UNSPECIFIED"])
+        molecule.AddBond(int(owners[arc]), int(graph.neighbours[arc]), kind)
+    return sanitised(molecule)[0]
+
+
+@cache
+def elements() -> dict[str, int]:
+    """The atomic number of each symbol."""
+    table = chem().GetPeriodicTable()
+    return {table.GetElementSymbol(number): number for number in range(1, 119)}

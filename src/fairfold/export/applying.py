@@ -1,0 +1,70 @@
+"""An exported model's predictions for a new file."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from fairfold.bundle import Array, Json
+from fairfold.errors import FairfoldError, listed, located, unknown
+from fairfold.export.file import Exported
+from fairfold.protocol.cards import shipped_models
+from fairfold.protocol.learner import Inputs, Learner
+from fairfold.protocol.registry import TASKS, load_learner, load_task
+from fairfold.protocol.task import Unseen
+from fairfold.targets import Target
+
+
+def read_unseen(model: Exported, path: Path, options: Json) -> Unseen[Any]:
+    if not path.exists():
+        raise FairfoldError(f"there is no file or folder {path}.")
+    try:
+        return load_task(TASKS[model.task]).read_unseen(path, model.layout, options)
+    except FairfoldError as error:
+        raise located(error, str(path)) from None
+
+
+def predictions(model: Exported, unseen: Unseen[Any], trust_code: bool) -> list[Json]:
+    """A row for each target, and an empty one in the place of each unreadable record."""
+    with _learner(model, trust_code) as learner:
+        inputs = Inputs(unseen.data, learner.prepare(unseen.data, learner.needs(model.point)))
+        found = learner.predict_unseen(learner.load(model.saved), inputs, np.arange(unseen.units))
+    pairs = zip(unseen.targets, np.asarray(found), strict=True)
+    rows = [target | _answer(model, probabilities) for target, probabilities in pairs]
+    for position, record in sorted(unseen.unreadable.items()):
+        rows.insert(position, record)
+    return rows
+
+
+def _answer(model: Exported, probabilities: Array) -> Json:
+    if not np.isfinite(probabilities).all():
+        return {}
+    columns = zip(model.classes, probabilities.tolist(), strict=True)
+    chances = {f"probability_{name}": round(chance, 6) for name, chance in columns}
+    return {"predicted": model.classes[probabilities.argmax()], **chances}
+
+
+@contextmanager
+def _learner(model: Exported, trust_code: bool) -> Iterator[Learner[Any, Any]]:
+    if ":" not in model.learner:
+        if model.learner not in (cards := shipped_models(model.task)):
+            raise FairfoldError(f"{unknown('model', model.learner, cards)} Upgrade fairfold.")
+        yield load_learner(cards[model.learner].learner)
+        return
+    if not trust_code:
+        files = f", from {listed(list(model.code))} in its model.json" if model.code else ""
+        raise FairfoldError(
+            f"this model runs the Python code {model.learner}{files}. If you trust whoever "
+            "exported it, add --trust-code."
+        )
+    with TemporaryDirectory() as folder:
+        for name, text in model.code.items():
+            if not re.fullmatch(r"([\w -]+/)*[\w -]+\.py", name):
+                raise FairfoldError(f"the model is damaged: {name!r} is no module's path.")
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(text.encode(errors="surrogateescape"))
+        yield load_learner(str(Target.parse(model.learner)._replace(folders=(folder,))))

@@ -1,0 +1,83 @@
+"""Selecting and training one model on all of a data set's labelled items."""
+
+import importlib.metadata
+from pathlib import Path
+
+import numpy as np
+
+from fairfold.bundle import Bundle, Json
+from fairfold.errors import FairfoldError
+from fairfold.export.file import Exported
+from fairfold.fingerprint import own_sources
+from fairfold.protocol.cards import shipped_models
+from fairfold.protocol.cells import Cell, Study
+from fairfold.protocol.learner import Inputs, Learner
+from fairfold.protocol.loading import Loaded
+from fairfold.protocol.registry import TASKS, load_task
+from fairfold.protocol.select import select
+from fairfold.protocol.trainer import Status, Trainer, training_code
+from fairfold.store.entries import Store
+from fairfold.targets import Target
+
+
+def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> Exported:
+    """`score` is the cell's row of the scores table."""
+    task = {target: name for name, target in TASKS.items()}.get(cell.variant.data.task)
+    loaded = Loaded.of(store, study, cell.variant)
+    trainer, seed = loaded.trainer(cell), study.protocol.seed
+    if task is None or type(trainer.learner).save is Learner.save:
+        raise FairfoldError(f"{cell.model} keeps no models, so it cannot be exported.")
+
+    outer = loaded.everything()
+    selection = select(trainer, outer, cell.grid.points(), loaded.metric, seed)
+    if selection["winner"] is None:
+        raise FairfoldError(f"{cell.model} has no grid point to export: {selection['status']}.")
+    chosen = selection["trials"][selection["winner"]]
+    point = trainer.learner.without_validation(chosen["point"], chosen["report"])
+    fold, point = (outer.holdout(), chosen["point"]) if point is None else (outer.whole(), point)
+    [training] = trainer.train(fold, [point], outer.seed(seed, "export"), fold.validation.units)
+    if training.status is not Status.OK:
+        raise FairfoldError(f"the training of {cell.model} on all the data: {training.status}.")
+    result = training.entry.load()
+    saved = Bundle(result.part("model"), result.meta["model"])
+    _try_out(trainer, saved, dict(point))
+
+    structure, features, labels = (
+        store.follow(pointer).load()
+        for pointer in (loaded.dataset.structure, loaded.dataset.features, loaded.labels)
+    )
+    options, facts = cell.variant.data.options, labels.meta["facts"]
+    libraries = {k: v for k, v in training_code(cell.learner).items() if "." in v}
+    shipped = (name for name, card in shipped_models(task).items() if card.learner == cell.learner)
+    return Exported(
+        task=task,
+        learner=next(shipped, Target.parse(cell.learner).portable),
+        point=dict(point),
+        classes=list(fold.classes),
+        layout=load_task(TASKS[task]).layout(structure, features, options, facts),
+        saved=saved,
+        about={
+            "model": cell.model,
+            "dataset": cell.variant.data.name,
+            "trained_on": len(fold.train.units),
+            "score": score,
+            "versions": {"fairfold": importlib.metadata.version("fairfold"), **libraries},
+        },
+        code={_place(name, path): _text(path) for name, path in own_sources(cell.learner).items()},
+    )
+
+
+def _try_out(trainer: Trainer, saved: Bundle, point: Json) -> None:
+    """A model that cannot be applied should fail now, and not on the user's new data."""
+    learner = trainer.learner
+    inputs = Inputs(trainer.data, trainer.prepared(learner.needs(point)).load())
+    learner.predict_unseen(learner.load(saved), inputs, np.array([0]))
+
+
+def _place(module: str, path: Path) -> str:
+    return module.replace(".", "/") + ("/__init__.py" if path.name == "__init__.py" else ".py")
+
+
+def _text(path: Path) -> str:
+    """Whatever its encoding, it comes back byte for byte."""
+    return path.read_bytes().decode(errors="surrogateescape")

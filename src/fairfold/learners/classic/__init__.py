@@ -1,0 +1,1 @@
+"""Learners that turn each graph into a row of numbers, for scikit-learn."""

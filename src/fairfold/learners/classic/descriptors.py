@@ -1,0 +1,57 @@
+"""A row of numbers for each graph."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from fairfold.bundle import Array, Bundle
+from fairfold.data import chemistry
+from fairfold.data.edge_features import edge_table
+from fairfold.data.features import GraphData
+from fairfold.data.graphs import Graphs
+from fairfold.data.ragged import offsets_of
+from fairfold.errors import FairfoldError
+
+_PARTS = ("data", "indices", "indptr")
+
+
+def counts(data: GraphData, vocabulary: Sequence[str], edge_vocabulary: Sequence[str]) -> Array:
+    """Nodes and edges; the sums and the means of the node features; the sums of the edges'."""
+    graphs = data.graphs
+    sizes, arcs = np.diff(graphs.node_offsets), graphs.arc_offsets[graphs.node_offsets]
+    shape = len(graphs), data.features.table.shape[0]
+    rows = sparse.csr_array((np.ones(graphs.nodes), data.features.rows, graphs.node_offsets), shape)
+    owned = sparse.csr_array(
+        (np.full(arcs[-1], 0.5), np.arange(arcs[-1]), arcs), (len(graphs), arcs[-1])
+    )
+    sums, edge_sums = rows @ data.table(vocabulary), owned @ edge_table(graphs, edge_vocabulary)
+    return np.column_stack(
+        (sizes, np.diff(arcs) / 2, sums, sums / sizes.clip(min=1)[:, None], edge_sums)
+    )
+
+
+def morgan(graphs: Graphs, radius: int, bits: int) -> sparse.csr_array:
+    """RDKit's Morgan fingerprint, with counts. At radius 2 it is ECFP4."""
+    if not any(name in chemistry.elements() for name in graphs.node_names):
+        raise FairfoldError(
+            "Morgan fingerprints need molecules: SMILES, SDF, or nodes that are labelled with "
+            "elements. For TU data, give those as `node_names`."
+        )
+    from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
+
+    generator = GetMorganGenerator(radius=radius, fpSize=bits)
+    molecules = (chemistry.as_molecule(graphs.take(np.array([at]))) for at in range(len(graphs)))
+    found = [generator.GetCountFingerprint(one).GetNonzeroElements() for one in molecules]
+    values = np.array([count for row in found for count in row.values()], np.float32)
+    columns = np.array([bit for row in found for bit in row], np.int32)
+    offsets = offsets_of(np.array([len(row) for row in found])).astype(np.int32)
+    return sparse.csr_array((values, columns, offsets), (len(graphs), bits))
+
+
+def packed(matrix: sparse.csr_array) -> Bundle:
+    return Bundle({name: getattr(matrix, name) for name in _PARTS}, {"shape": matrix.shape})
+
+
+def unpacked(bundle: Bundle) -> sparse.csr_array:
+    return sparse.csr_array(tuple(bundle.arrays[name] for name in _PARTS), (*bundle.meta["shape"],))

@@ -1,0 +1,1 @@
+"""A user's own torch modules, trained as the shipped ones are."""

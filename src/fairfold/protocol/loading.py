@@ -1,0 +1,104 @@
+"""The data stages in this process, for the commands that work outside the workflow.
+
+They make the same entries as the workflow's jobs.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fairfold.bundle import Json
+from fairfold.protocol import splits
+from fairfold.protocol.catalogue import catalogue
+from fairfold.protocol.cells import Cell, Data, Study, Variant
+from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.ingest import (
+    Dataset,
+    Reader,
+    build_features,
+    customary_features,
+    stored_groups,
+    stored_labels,
+)
+from fairfold.protocol.learner import Labelled
+from fairfold.protocol.partition import partition, thin
+from fairfold.protocol.registry import load_task
+from fairfold.protocol.splits import Split
+from fairfold.protocol.task import Metric
+from fairfold.protocol.trainer import Trainer
+from fairfold.store.entries import Store
+
+
+@dataclass(frozen=True)
+class Loaded:
+    store: Store
+    study: Study
+    variant: Variant
+    dataset: Dataset
+    labels: Json
+    """A pointer."""
+
+    @classmethod
+    def of(cls, store: Store, study: Study, variant: Variant) -> Self:
+        task = variant.data.task
+        structure, labels = _reader(store, variant.data).read(variant.data.source)
+        customary = customary_features(labels.meta["facts"], catalogue().customary_features())
+        name = variant.features or customary
+        features = build_features(store, task, structure.pointer, name, variant.vocabulary)
+        dataset = Dataset(task, structure.pointer, features.pointer, features.meta["name"])
+        return cls(store, study, variant, dataset, labels.pointer)
+
+    @property
+    def metric(self) -> Metric:
+        """The one that selects."""
+        return load_task(self.dataset.task).metric(self.variant.metrics[0])
+
+    def folds(self) -> list[OuterFold]:
+        store, variant = self.store, self.variant
+        found = partition(store, self.labels, variant.splits)[: variant.folds]
+        thinned = thin(store, self.labels, found, variant.labelled, self.study.protocol.seed)
+        return [self._cut(index, split) for index, split in enumerate(thinned)]
+
+    def everything(self) -> OuterFold:
+        """A fold that has all the labelled units to learn from, and none to test."""
+        protocol = self.study.protocol
+        truth, groups = (
+            stored_labels(self.store, self.labels),
+            stored_groups(self.store, self.labels),
+        )
+        units, rng = np.flatnonzero(np.diff(truth.offsets)), np.random.default_rng(protocol.seed)
+        kept, held = splits.holdout(
+            truth.strata()[units],
+            protocol.validation,
+            rng,
+            None if groups is None else groups[units],
+        )
+        return self._cut(-1, Split(units[kept], units[held], units[:0]))
+
+    def trainer(self, cell: Cell) -> Trainer:
+        others = {
+            parameter: {
+                name: _reader(self.store, data).without_labels(data.source)
+                for name, data in named.items()
+            }
+            for parameter, named in cell.others.items()
+        }
+        limit, device = self.study.protocol.time_limit, self.study.device
+        return Trainer(self.store, self.dataset, cell.learner, limit, device, others)
+
+    def told(self, trainer: Trainer, outer: OuterFold) -> Trainer:
+        """As an oracle's final runs have it."""
+        truth = stored_labels(self.store, self.labels).take(outer.test)
+        return replace(trainer, revealed=Labelled(outer.test, truth))
+
+    def _cut(self, index: int, split: Split) -> OuterFold:
+        truth, groups = (
+            stored_labels(self.store, self.labels),
+            stored_groups(self.store, self.labels),
+        )
+        return OuterFold.cut(index, split, truth, groups, **self.study.protocol.cutting)
+
+
+def _reader(store: Store, data: Data) -> Reader:
+    return Reader(store, data.task, data.options, data.published)

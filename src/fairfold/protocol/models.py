@@ -1,0 +1,88 @@
+"""The `models` of a study file: the card of each, and its grid on each data set."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fairfold.errors import unknown
+from fairfold.protocol import search
+from fairfold.protocol.cards import ModelCard, shipped_models
+from fairfold.protocol.documents import Document
+from fairfold.protocol.grid import Grid
+from fairfold.protocol.own import is_own, own_target
+from fairfold.protocol.schema import ModelSection, StudyFile
+
+MAX_POINTS = 100_000
+
+_Keys = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Models:
+    document: Document
+    file: StudyFile
+    smoke: bool
+
+    def card(self, model: str, task: str, tasks: Sequence[str]) -> ModelCard | None:
+        """None for a model that only the study's other `tasks` have."""
+        learner, only = self.file.models[model].learner or model, self.file.models[model].task
+        cards = dict.fromkeys(name for other in tasks for name in shipped_models(other))
+        with self.document.at("models", model):
+            if only not in (None, *tasks):
+                raise ValueError(unknown("task", only, tasks))
+            if only not in (None, task):
+                return None
+            if is_own(learner):
+                return ModelCard(learner=own_target(learner, self.document.path.parent))
+            if learner not in cards:
+                raise ValueError(f"{unknown('model', learner, cards)} Or give `file.py:Class`.")
+        return shipped_models(task).get(learner)
+
+    def grid(self, card: ModelCard, model: str, dataset: str) -> Grid:
+        """A named grid, then the axes given for the model, then those given for the data set."""
+        sections: dict[_Keys, ModelSection] = {("models", model): self.file.models[model]}
+        if special := self.file.datasets[dataset].models.get(model):
+            sections["datasets", dataset, "models", model] = special
+        grid = card.grid()
+        for keys, section in sections.items():
+            with self.document.at(*keys, "grid"):
+                if isinstance(section.grid, str):
+                    grid = card.grid(section.grid)
+                elif not isinstance(section.grid, dict | None):
+                    raise ValueError("expected the name of a grid, or `parameter: [values]` pairs.")
+        for keys, section in sections.items():
+            for place, values in self._axes(card, keys, section):
+                with self.document.at(*place):
+                    grid = grid.with_axis(card.axis(place[-1], self._listed(values)))
+        with self.document.at("models", model):
+            return self._within_budget(card, grid)
+
+    def _axes(
+        self, card: ModelCard, keys: _Keys, section: ModelSection
+    ) -> Iterator[tuple[_Keys, Any]]:
+        if isinstance(section.grid, dict):
+            yield from (((*keys, "grid", key), values) for key, values in section.grid.items())
+        transforms = {"transforms": [section.transforms]} if section.transforms else {}
+        for key, values in ((section.model_extra or {}) | transforms).items():
+            with self.document.at(*keys, key):
+                card.check_names(key, also=["learner", "task", "grid"])
+            yield (*keys, key), values
+
+    def _listed(self, values: Any) -> Any:
+        if not search.is_range(values):
+            return values
+        if self.file.protocol.search is None:
+            raise ValueError("a range needs random search, such as `protocol: {search: 20}`.")
+        return search.values_in(values)
+
+    def _within_budget(self, card: ModelCard, grid: Grid) -> Grid:
+        if budget := self.file.protocol.search:
+            grid = search.sampled(grid, budget, self.file.protocol.seed)
+        if grid.size > MAX_POINTS:
+            raise ValueError(f"the grid has more than {MAX_POINTS:,} points.")
+        if self.smoke:
+            grid = Grid(tuple(axis[:1] for axis in grid.axes))
+            shorter = {"epochs": 2} if card.parameters is None and grid.values("epochs") else {}
+            for key, value in (card.smoke | shorter).items():
+                grid = grid.with_axis(card.axis(key, value))
+        return grid

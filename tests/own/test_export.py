@@ -1,0 +1,161 @@
+"""Exported models of every family, applied to files that they have never seen."""
+
+import csv
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from clubs import club, write_club, write_clubs
+from fairfold.cli.exporting import export_model, predict
+from fairfold.errors import FairfoldError
+from fairfold.export.file import Exported
+from molecules import acids_and_amines
+from samples import rings_and_trees, tu_files, write_zip
+
+FORMAT_1 = Path(__file__).with_name("format-1")
+
+
+def export(dataset, model, task="graphs", **settings):
+    models = {"m": {"learner": model, **settings}}
+    study = {"task": task, "datasets": {"d": dataset}, "models": models, "protocol": {"folds": 3}}
+    Path("s.yaml").write_text(yaml.safe_dump(study))
+    assert export_model("s.yaml", None, None, None, scored=False) == 0
+    shutil.rmtree("fairfold-store")
+
+
+def predicted(data, model="s.fairfold", trust_code=False, **options):
+    predict(Path(model), Path(data), Path("out.csv"), options, trust_code)
+    return list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+
+
+def molecules(**options):
+    Path("m.csv").write_text(acids_and_amines())
+    return {"path": "m.csv", **options}
+
+
+NEW = "Compound ID;SMILES\n007;OC(=O)CCCc1ccccc1\nbad;C1CC(\nNA;NCCCc1ccc([Se]C)cc1.Cl\n"
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [
+        ("gin", {"grid": "small", "epochs": 30}),
+        ("ugboost", {"grid": "small", "universum_size": 10}),
+        ("morgan", {"grid": "small", "trees": 20}),
+        ("sklearn.linear_model:LogisticRegression", {"C": [1, 10]}),
+    ],
+)
+def test_new_molecules_keep_their_ids_their_order_and_the_users_labels(model, settings, capsys):
+    export(molecules(salts="strip"), model, **settings)
+    assert Exported.read(Path("s.fairfold")).about["trained_on"] == 96
+    Path("new.csv").write_text(NEW)
+    rows = predicted("new.csv", trust_code=True)
+    answers = [(row["id"], row["predicted"]) for row in rows]
+    assert answers == [("007", "acid"), ("bad", ""), ("NA", "amine")]
+    assert float(rows[0]["probability_acid"]) > 0.5 > float(rows[0]["probability_amine"])
+    notes = capsys.readouterr().err
+    assert "1 nodes have labels that the model has never seen (Se)" in notes
+    assert "1 salts and mixtures cut" in notes
+
+
+def test_a_model_of_smiles_reads_an_sdf_file_as_the_same_molecules():
+    from rdkit import Chem
+
+    export(molecules(), "gboost", grid="small")
+    smiles = ["OC(=O)Cc1ccccc1", "NCc1ccncc1"]
+    Path("new.smi").write_text("".join(f"{s} m{n}\n" for n, s in enumerate(smiles)))
+    blocks = (Chem.MolToMolBlock(Chem.AddHs(Chem.MolFromSmiles(s))) for s in smiles)
+    Path("new.sdf").write_text("".join(f"m{n}{block}$$$$\n" for n, block in enumerate(blocks)))
+    assert predicted("new.sdf") == predicted("new.smi")
+    with pytest.raises(FairfoldError, match=r"t\.zip: the model needs 'aromatic', 'charge'"):
+        predicted(write_zip("t.zip", tu_files(*rings_and_trees(4))))
+
+
+def write_network(folder, seed, columns=("age", "colour", "label")):
+    """Colours and ages tell the classes of half the nodes. Links tell those of the others."""
+    rng, rows = np.random.default_rng(seed), []
+    for node in range(90):
+        kind, telling = node % 2, node % 4 < 2
+        colour = ["red", "blue"][kind] if telling else "grey"
+        age = 40 + telling * (20 * kind - 10) + rng.normal()
+        rows.append({"id": f"n{node}", "age": age, "colour": colour, "label": "xy"[kind]})
+    Path(folder).mkdir()
+    with Path(folder, "nodes.csv").open("w") as file:
+        writer = csv.DictWriter(file, ["id", *columns], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    links = (f"n{n},n{4 * m + n % 2}\n" for n in range(90) for m in rng.integers(22, size=3))
+    Path(folder, "edges.csv").write_text("source,target\n" + "".join(links))
+
+
+@pytest.mark.parametrize("model", ["stacked", "gibbs", "markov"])
+def test_a_new_network_is_classified_by_its_links_whatever_the_order_of_its_columns(model):
+    write_network("old", 0)
+    write_network("new", 1, columns=("colour", "age"))
+    ignored = {"ignore": ["age"]} if model == "markov" else {}
+    export({"path": "old", **ignored}, model, "nodes", grid="small")
+    rows = predicted("new")
+    assert [row["id"] for row in rows] == [f"n{node}" for node in range(90)]
+    assert sum(row["predicted"] == "xy"[node % 2] for node, row in enumerate(rows)) > 85
+    write_network("poor", 1, columns=("age",))
+    with pytest.raises(FairfoldError, match="the model needs 'colour'"):
+        predicted("poor")
+
+
+def test_names_are_found_in_plain_text():
+    people = ["Ada", "Bo", "Cyril", "Di", "Edna", "Flo"] * 3
+    text = "-DOCSTART- O\n\nWe O\nmet O\n{} B-PER\non O\nday O\n{} O\n"
+    Path("t.conll").write_text("\n".join(map(text.format, people, range(18))))
+    export({"path": "t.conll"}, "stacked", "names", grid="small", inner_folds=2)
+    Path("note.txt").write_text("Then we met Gus on day 99.")
+    found = [row for row in predicted("note.txt") if row["predicted"] != "O"]
+    assert [list(row.values())[:5] for row in found] == [["note.txt", "12", "15", "Gus", "B-PER"]]
+
+
+def test_the_atoms_of_a_new_database_are_predicted():
+    write_clubs("clubs")
+    export({"path": "clubs", "model": "clubs.mln", "query": "Smokes"}, "pl", "logic", grid="small")
+    Path("clubs.mln").unlink()
+    lines, smokes = club(7)
+    write_club(".", 7, lines, {})
+    chances = {row["atom"]: float(row["probability_true"]) for row in predicted("club7.db")}
+    smokers, others = ([chances[f"Smokes({p})"] for p in smokes if smokes[p] == s] for s in (1, 0))
+    assert np.mean(smokers) > np.mean(others) + 0.3
+
+
+def test_what_cannot_be_exported_or_read_is_refused():
+    write_network("old", 0)
+    with pytest.raises(FairfoldError, match="keeps no models"):
+        export({"path": "old"}, "ceiling", "nodes")
+    with pytest.raises(FairfoldError, match="whose `base` is LogisticRegression"):
+        export({"path": "old"}, "local", "nodes", grid="small", base="GaussianNB")
+    assert not Path("s.fairfold").exists()
+    with pytest.raises(FairfoldError, match="exists, and is no exported model"):
+        export_model("s.yaml", None, None, Path("old/nodes.csv"), scored=False)
+
+    export(molecules(), "sklearn.naive_bayes:GaussianNB")
+    with pytest.raises(FairfoldError, match="add --trust-code"):
+        predicted("m.csv")
+    with pytest.raises(FairfoldError, match="is an input"):
+        predict(Path("s.fairfold"), Path("m.csv"), Path("m.csv"), {}, trust_code=True)
+    Path("cut.fairfold").write_bytes(Path("s.fairfold").read_bytes()[:-40])
+    with pytest.raises(FairfoldError, match="or it is damaged"):
+        predicted("m.csv", "cut.fairfold")
+    with zipfile.ZipFile("later.fairfold", "w") as archive:
+        archive.writestr("model.json", json.dumps({"format": 2}))
+    with pytest.raises(FairfoldError, match="has format 2"):
+        predicted("m.csv", "later.fairfold")
+
+
+@pytest.mark.parametrize("model", ["gin", "morgan", "gboost"])
+def test_models_of_format_1_still_predict_what_they_did(model):
+    Path("new.csv").write_text(NEW)
+    rows = predicted("new.csv", FORMAT_1 / f"{model}.fairfold")
+    expected = json.loads((FORMAT_1 / "probabilities.json").read_text())[model]
+    found = [float(row["probability_acid"]) for row in rows[::2]]
+    assert found == pytest.approx(expected, abs=1e-4)

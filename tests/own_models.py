@@ -1,0 +1,118 @@
+"""Models as users write them, sound and faulty."""
+
+import numpy as np
+import torch
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from torch import nn
+from torch_geometric.nn import GCNConv, GINEConv, global_add_pool
+
+from fairfold import lifted
+from fairfold.custom import Bundle, Learner
+
+
+class Gine(nn.Module):
+    def __init__(self, num_features, num_classes, edge_dim, hidden=8):
+        super().__init__()
+        self.conv = GINEConv(nn.Linear(num_features, hidden), edge_dim=edge_dim)
+        self.norm, self.head = nn.BatchNorm1d(hidden), nn.Linear(hidden, num_classes)
+
+    def forward(self, data):
+        return self.head(self.norm(global_add_pool(self.nodes(data).relu(), data.batch)))
+
+    def nodes(self, data):
+        return self.conv(data.x, data.edge_index, data.edge_attr)
+
+
+class ByParts(nn.Module):
+    """Lazy, with one logit for two classes, and a loss of its own after it."""
+
+    def __init__(self, width=4):
+        super().__init__()
+        self.conv, self.head = GCNConv(-1, width), nn.Linear(width, 1)
+
+    def forward(self, x, edge_index, batch):
+        h = self.conv(x.mul_(2), edge_index)
+        return self.head(global_add_pool(h, batch)), h.square().mean()
+
+
+def second_output(model, batch, output, factor=1.0):
+    return factor * output[1]
+
+
+class Lifted(lifted.Module):
+    def __init__(self, features, classes, layers=2):
+        super().__init__(rounds=layers)
+        self.steps = nn.ModuleList(nn.Linear(8 if n else features, 8) for n in range(layers))
+        self.head = nn.Linear(8, classes)
+
+    def forward(self, batch):
+        h = batch.features
+        for step, level in zip(self.steps, batch.levels[1:], strict=True):
+            h = lifted.take(h, level.parents) + lifted.aggregate(h, level.neighbours)
+            h = lifted.linear(h, step, relu=True)
+        return lifted.linear(lifted.aggregate(h, batch.levels[-1].members), self.head)
+
+
+def svm(cost=1.0):
+    return make_pipeline(StandardScaler(), SVC(C=cost))
+
+
+class BySize(Learner):
+    def fit(self, inputs, fold, point, seed):
+        sizes = np.diff(inputs.data.graphs.node_offsets)[fold.train.units]
+        return np.array([sizes[fold.train.labels.codes == c].mean() for c in (0, 1)])
+
+    def predict(self, model, inputs, units):
+        odds = np.exp(-abs(np.diff(inputs.data.graphs.node_offsets)[units, None] - model))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def save(self, model):
+        return Bundle({"means": model})
+
+    def load(self, saved):
+        return saved.arrays["means"]
+
+
+class DropoutStaysOn(Gine):
+    def nodes(self, data):
+        return nn.functional.dropout(super().nodes(data), 0.5)
+
+
+class Unseeded(Gine):
+    def nodes(self, data):
+        return super().nodes(data) + self.training * np.random.default_rng().normal()
+
+
+class CentresOnTheBatch(Gine):
+    def nodes(self, data):
+        return super().nodes(data) - data.x.mean()
+
+
+class ReadsPositions(Gine):
+    def nodes(self, data):
+        return super().nodes(data) * (torch.arange(len(data.x)) - data.ptr[data.batch])[:, None]
+
+
+class Forgetful(BySize):
+    def load(self, saved):
+        return saved.arrays["means"] + [1, 0]
+
+
+class Unnormalised(BySize):
+    def predict(self, model, inputs, units):
+        return 2 * super().predict(model, inputs, units)
+
+
+class Unpooled(Gine):
+    def forward(self, data):
+        return self.head(self.nodes(data))
+
+
+class DivergesLate(Gine):
+    steps = 0
+
+    def nodes(self, data):
+        self.steps += self.training
+        return super().nodes(data) * (np.nan if self.steps > 3 else 1)
