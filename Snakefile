@@ -19,29 +19,41 @@ include: "rules/subgraphs.smk"
 include: "rules/stacking.smk"
 include: "rules/logic.smk"
 include: "rules/results.smk"
+include: "rules/report.smk"
 
 
+SUMMARY = [
+    plan.every(f"{STUDY}/summary.txt"),
+    [plan.every(f"{STUDY}/tables/{table}.csv") for table in TABLE_PARTS],
+    plan.every(f"{CELL}/predictions.csv"),
+    plan.every(f"{VARIANT}/splits.json"),
+]
 FIGURES = [
-    plan.curves(f"{STUDY}/figures/{{quantity}}.png"),
-    plan.in_branch("subgraphs", f"{CELL}/subgraphs.png"),
+    PICTURES,
     plan.in_branch("stacking", f"{EXHIBITS}/accuracy.md"),
     plan.in_branch("sampler", f"{EXHIBITS}/speed-up.md"),
-    plan.in_branch("sampler", f"{EXHIBITS}/convergence.png"),
     plan.in_branch("logic", f"{EXHIBITS}/optimisers.md"),
-    plan.in_branch("logic", f"{EXHIBITS}/learning.png"),
 ]
 
 
+def where_there_is(datasets, name):
+    return plan.every(f"{EXHIBITS}/{name}", where=lambda cell: cell.variant.data.name in datasets)
+
+
 rule all:
-    """Every table and figure, the predictions, splits and learnt models, and the summary that is printed at the end."""
+    """The report, and the tables, figures and learnt models beside it."""
     default_target: True
     input:
-        plan.every(f"{STUDY}/summary.txt"),
-        [plan.every(f"{STUDY}/tables/{table}.csv") for table in TABLE_PARTS],
-        plan.every(f"{CELL}/predictions.csv"),
-        plan.every(f"{VARIANT}/splits.json"),
-        plan.in_branch("logic", f"{CELL}/learnt"),
+        SUMMARY,
         FIGURES,
+        plan.in_branch("logic", f"{CELL}/learnt"),
+        plan.every(f"{STUDY}/report.html"),
+
+
+rule tables:
+    """The four tables below, the predictions and splits, and the summary. It draws nothing."""
+    input:
+        SUMMARY,
 
 
 rule scores:
@@ -73,3 +85,47 @@ rule figures:
     """The study's curves, the subgraphs that its models chose, and the exhibits of its branches."""
     input:
         FIGURES,
+
+
+rule exhibits:
+    """The report's tables as CSV, Markdown and LaTeX, its figures as PNG and PDF, and its methods."""
+    input:
+        [
+            plan.every(f"{EXHIBITS}/{name}.tex")
+            for name in ("results", "details", "comparisons", "audit")
+        ],
+        [plan.every(f"{EXHIBITS}/{name}.pdf") for name in ("folds", "cost", "curves", "ranks")],
+        plan.every(f"{EXHIBITS}/methods.txt"),
+        where_there_is(CHEMICAL, "chemical.tex"),
+        [where_there_is(SOCIAL, name) for name in ("social.tex", "depth.tex")],
+        [where_there_is(CHEMICAL + SOCIAL, name) for name in ("claims.pdf", "checklist.tex")],
+
+
+rule chemical:
+    """Errica et al.'s table of the chemical data sets."""
+    input:
+        plan.every(f"{EXHIBITS}/chemical.tex"),
+
+
+rule social:
+    """Their table of the social data sets, with and without degrees."""
+    input:
+        plan.every(f"{EXHIBITS}/social.tex"),
+
+
+rule depth:
+    """Their table of the median selected depth."""
+    input:
+        plan.every(f"{EXHIBITS}/depth.tex"),
+
+
+rule claims:
+    """Their figure of test, validation and originally published accuracy."""
+    input:
+        plan.every(f"{EXHIBITS}/claims.pdf"),
+
+
+rule checklist:
+    """Their checklist of the models' own papers."""
+    input:
+        plan.every(f"{EXHIBITS}/checklist.tex"),

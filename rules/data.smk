@@ -84,20 +84,20 @@ rule cut:
         "--out {output:q} &> {log:q}"
 
 
-rule describe:
-    """Sizes, repairs, and how many test items have a copy in training."""
+rule audit:
+    """Sizes, repairs, balance, copies, and how many test items have one in training."""
     input:
         reading=f"{DATASET}/reading.json",
         dataset=f"{VARIANT}/dataset.json",
         splits=f"{VARIANT}/splits.json",
     output:
-        f"{VARIANT}/about.json",
+        f"{VARIANT}/audit.json",
     log:
-        f"{LOGS}/{{dataset}}/{{features}}/describe.log",
+        f"{LOGS}/{{dataset}}/{{features}}/audit.log",
     conda:
         ENVIRONMENT
     params:
-        spec=plan.spec("describe"),
+        spec=plan.spec("audit"),
     shell:
         "fairfold-job {params.spec:q} --reading {input.reading:q} --dataset {input.dataset:q} "
         "--splits {input.splits:q} --out {output:q} &> {log:q}"

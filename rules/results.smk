@@ -5,6 +5,7 @@ rule score:
     """The one rule that joins predictions with test labels."""
     input:
         reading=f"{DATASET}/reading.json",
+        audit=f"{VARIANT}/audit.json",
         finals=plan.every(f"{CELL}/final/{{fold}}.json"),
     output:
         out=f"{CELL}/scores.json",
@@ -16,15 +17,15 @@ rule score:
     params:
         spec=plan.spec("score"),
     shell:
-        "fairfold-job {params.spec:q} --reading {input.reading:q} --finals {input.finals:q} "
-        "--out {output.out:q} --predictions {output.predictions:q} &> {log:q}"
+        "fairfold-job {params.spec:q} --reading {input.reading:q} --audit {input.audit:q} "
+        "--finals {input.finals:q} --out {output.out:q} --predictions {output.predictions:q} &> {log:q}"
 
 
 TABLE_PARTS = {
     "scores": plan.every(f"{CELL}/scores.json"),
     "folds": plan.every(f"{CELL}/scores.json"),
     "trials": plan.every(f"{CELL}/selection/{{fold}}.json"),
-    "datasets": plan.every(f"{VARIANT}/about.json"),
+    "datasets": plan.every(f"{VARIANT}/audit.json"),
 }
 
 
@@ -69,7 +70,7 @@ rule summary:
     input:
         tables=expand(f"{STUDY}/tables/{{table}}.csv", table=TABLE_PARTS, allow_missing=True),
         scores=TABLE_PARTS["scores"],
-        descriptions=TABLE_PARTS["datasets"],
+        audits=TABLE_PARTS["datasets"],
     output:
         f"{STUDY}/summary.txt",
     log:
@@ -80,4 +81,4 @@ rule summary:
         spec=plan.spec("summary"),
     shell:
         "fairfold-job {params.spec:q} --scores {input.scores:q} "
-        "--descriptions {input.descriptions:q} --out {output:q} &> {log:q}"
+        "--audits {input.audits:q} --out {output:q} &> {log:q}"

@@ -46,6 +46,8 @@ class Project:
         return done.stdout
 
     def run(self, *arguments, succeeds=True):
+        """Without a target it builds the tables, since the report would take seconds each time."""
+        arguments = arguments if arguments and arguments[0][0] != "-" else ("tables", *arguments)
         return self.call("fairfold", "run", "s.yaml", "--cores", "2", *arguments, succeeds=succeeds)
 
     def snakemake(self, *arguments, study="s.yaml", succeeds=True):

@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 
 from fairfold.data import colours
-from fairfold.data.isomorphism import first_copies
+from fairfold.data.isomorphism import find_copies
 from samples import any_graphs, graph_data, permuted
 
 
@@ -18,7 +18,7 @@ def refined_by_definition(graphs, before):
 
 def copies(graphs):
     data = graph_data(graphs)
-    return first_copies(data.graphs, data.features.rows).tolist()
+    return find_copies(data.graphs, data.features.rows).first.tolist()
 
 
 @given(any_graphs())

@@ -195,7 +195,7 @@ def test_the_label_can_be_chosen():
         ("a,b\n1,2\n3,4\n", {}, "none of the known formats"),
         ("smiles,y\nC(,1\nC),0\nCC,1\n", {}, r"most molecules cannot be read \(lines 2, 3\)"),
         (bytes(range(256)), {}, "is not text"),
-        (gzip.compress(GSPAN.encode())[:-12], {}, "cannot be read"),
+        (gzip.compress(GSPAN.encode(), mtime=0)[:-12], {}, "cannot be read"),
         (GSPAN.replace("e 1 2 t", "e 1 7 t"), {}, "line 12: the edge ends at '7'"),
         (GSPAN.replace("v 1 C", "v 0 C"), {}, "line 3: the node 0 is listed twice"),
         (GSPAN + "q 1\n", {}, "line 22: expected `t # id`"),

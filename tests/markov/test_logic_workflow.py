@@ -27,7 +27,7 @@ def finished(tmp_path_factory):
         models={"pscg": {"grid": "small", "iterations": 12}},
         protocol={"final_runs": 1, "final_validation": "reuse"},
     )
-    return project, project.run()
+    return project, project.run("all")
 
 
 def test_the_tables_the_curves_and_the_learnt_files(finished):

@@ -32,7 +32,7 @@ def test_the_chemists_tutorial(tmp_path):
     Path("molecules.csv").write_text(acids_and_amines())
     Path("new.csv").write_text("name,smiles\nx,OC(=O)CCc1ccc2ccccc2c1\ny,NCCCCC1CCCCCCC1\n")
     start, export, predict = commands(page)
-    assert re.search(r"total +55 +\d", project.call(*start))
+    assert re.search(r"total +65 +\d", project.call(*start))
     study = Path("molecules.yaml").read_text()
     assert re.sub(" +#", " #", study) == re.sub(" +#", " #", page["yaml"]).replace("p_np", "kind")
     Path("molecules.yaml").write_text(re.sub(r"  baseline.*\n", "", study.replace("5  ", "2  ")))

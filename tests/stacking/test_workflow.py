@@ -52,7 +52,7 @@ def finished(tmp_path_factory):
         },
         protocol={"final_runs": 1, "final_validation": "reuse"},
     )
-    return project, project.run()
+    return project, project.run("all")
 
 
 def test_the_tables_and_the_exhibits(finished):

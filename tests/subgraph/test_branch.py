@@ -54,7 +54,7 @@ def test_the_branches_share_their_work_and_see_no_test_label(tmp_path):
         protocol={"final_runs": 1, "final_validation": "reuse"},
         curves=["universum_size"],
     )
-    assert "fewer graphs than the 40" in project.run()
+    assert "fewer graphs than the 40" in project.run("all")
     cell, before = project.results / "cells/t/default/all", project.records()
     [made] = json.loads((cell / "universum/0.json").read_text())["universum"]
     assert (made["graphs"], made["copies_removed"]) == (30, 10)

@@ -16,12 +16,12 @@ datasets:
       pscg: *few-samples
   WebKB: {task: nodes}
 models:
-  pl: &longer {grid: small, iterations: 100}
+  pl: &longer {grid: small, iterations: 50}
   vp: *longer
   vp-pw: *longer
   cd: *longer
   cd-pw: *longer
-  dn: &second-order {grid: small, iterations: 100, samples: 20}
+  dn: &second-order {grid: small, iterations: 50, samples: 20}
   scg: *second-order
   pscg: *second-order
   local: {}

@@ -24,6 +24,7 @@ Reading = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Any option for reading, as in a study."),
 ]
+Smoke = Annotated[bool, typer.Option("--smoke", help="Of its run with budget=smoke.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -202,6 +203,51 @@ def predict(
 
     options = {"member": member, "smiles": smiles} | settings(pairs or ())
     predict(model, data, output, options, trust_code)
+
+
+@app.command()
+def audit(
+    data: DataName,
+    as_json: AsJson = False,
+    features: Annotated[str | None, typer.Option(help="As in a study.")] = None,
+    splits: Annotated[str | None, typer.Option(help="published, scaffold or a file.")] = None,
+    member: Member = None,
+    smiles: Smiles = None,
+    label: Label = None,
+    threshold: Threshold = None,
+    task: TaskName = None,
+    pairs: Reading = None,
+) -> None:
+    """Find copies and conflicting classes, their leak into test folds, and the best accuracy."""
+    from fairfold.cli.auditing import audit_data, describe
+    from fairfold.cli.inspection import settings
+
+    keys: dict[str, object] = {
+        "features": features,
+        "splits": splits,
+        "member": member,
+        "smiles": smiles,
+    }
+    keys |= {"label": label, "threshold": threshold} | settings(pairs or ())
+    found = audit_data(data, task, keys)
+    print(json.dumps(found, indent=2) if as_json else describe(found))
+
+
+@app.command()
+def status(study: StudyName, as_json: AsJson = False, smoke: Smoke = False) -> None:
+    """Show which cells of a study are done, which are running, and what is left."""
+    from fairfold.cli import standing
+
+    rows = standing.status(study, smoke)
+    print(json.dumps(rows, indent=2) if as_json else standing.tabulate(rows))
+
+
+@app.command()
+def report(study: StudyName, smoke: Smoke = False) -> None:
+    """Write a report of the cells that are finished so far. It trains nothing."""
+    from fairfold.cli.standing import write_report
+
+    print(f"Report: {write_report(study, smoke)}")
 
 
 def main() -> None:

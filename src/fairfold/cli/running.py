@@ -12,7 +12,10 @@ from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.study import find_study
 from fairfold.workflow.console import is_up_to_date, say
 
-_TARGETS = ("all", "scores", "folds", "trials", "datasets", "figures")
+_TARGETS = (
+    *("all", "tables", "scores", "folds", "trials", "datasets", "figures", "exhibits"),
+    *("chemical", "social", "depth", "claims", "checklist"),
+)
 
 
 def run_study(study: str, arguments: list[str]) -> int:

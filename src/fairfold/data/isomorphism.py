@@ -3,11 +3,12 @@
 Colour refinement sorts the graphs into buckets, and within a bucket a search by individualisation
 and refinement looks for an actual mapping. A match is therefore never false. The search has a
 budget, so that graphs built to defeat refinement cannot stall a study; such a pair counts as
-distinct.
+distinct, and is reported.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,28 +17,41 @@ from fairfold.data.colours import refine
 from fairfold.data.graphs import Graphs
 from fairfold.data.ragged import owners_of
 
-_BUCKET_ROUNDS = 4
+MAX_ROUNDS = 300
+"""Only a graph with a path about twice as long needs more."""
 _SEARCH_STEPS = 2000
 _RIVALS = 20
 """The number of distinct graphs of its bucket that a graph is compared with."""
 
 
-def first_copies(graphs: Graphs, colours: Array) -> Array:
-    """For each graph, the first that is isomorphic to it under the nodes' `colours`."""
-    for _ in range(_BUCKET_ROUNDS):
-        colours = refine(graphs.arc_offsets, graphs.neighbours, colours)
+class Copies(NamedTuple):
+    first: Array
+    """For each graph, the first that is isomorphic to it."""
+    alike: Array
+    """And the first that colour refinement cannot tell from it."""
+    undecided: int
+    """The graphs that count as new only because a budget ran out."""
+
+
+def find_copies(graphs: Graphs, colours: Array) -> Copies:
+    """Under the nodes' `colours`."""
+    colours = _stable(graphs.arc_offsets, graphs.neighbours, colours, MAX_ROUNDS)
     buckets: dict[bytes, list[int]] = defaultdict(list)
-    copies = np.arange(len(graphs))
+    first, alike, undecided = np.arange(len(graphs)), np.arange(len(graphs)), 0
     for index in range(len(graphs)):
         graph = _Graph.cut(graphs, colours, index)
         bucket = buckets[np.sort(graph.colours).tobytes()]
+        is_sure = len(bucket) <= _RIVALS
         for rival in bucket[:_RIVALS]:
-            if _isomorphic(_Graph.cut(graphs, colours, rival), graph):
-                copies[index] = rival
+            if same := _isomorphic(_Graph.cut(graphs, colours, rival), graph):
+                first[index] = rival
                 break
+            is_sure &= same is not None
         else:
             bucket.append(index)
-    return copies
+            undecided += not is_sure
+        alike[index] = bucket[0]
+    return Copies(first, alike, undecided)
 
 
 @dataclass(frozen=True)
@@ -58,8 +72,8 @@ class _Graph:
         return np.sort(rank[owners_of(self.offsets)] * len(rank) + rank[self.neighbours])
 
 
-def _isomorphic(one: _Graph, other: _Graph) -> bool:
-    """Depth-first search over colourings of the two graphs side by side."""
+def _isomorphic(one: _Graph, other: _Graph) -> bool | None:
+    """Depth-first search over colourings of the two side by side. None if it runs out of steps."""
     size = len(one.colours)
     offsets = np.concatenate((one.offsets, other.offsets[1:] + one.offsets[-1]))
     neighbours = np.concatenate((one.neighbours, other.neighbours + size))
@@ -67,7 +81,7 @@ def _isomorphic(one: _Graph, other: _Graph) -> bool:
     stack: list[tuple[Array, list[int]]] = [(start.astype(np.int32), [])]
     for _ in range(_SEARCH_STEPS):
         if not stack:
-            break
+            return False
         colours, matched = stack.pop()
         colours = colours.copy()
         colours[matched] = colours.max(initial=0) + 1
@@ -80,10 +94,12 @@ def _isomorphic(one: _Graph, other: _Graph) -> bool:
         # The nodes at which the mapping can still fail are those that share their colour.
         node = int(np.argmax(np.bincount(left)[left] > 1))
         stack.extend((colours, [node, size + m]) for m in np.flatnonzero(right == left[node])[::-1])
-    return False
+    return None if stack else False
 
 
-def _stable(offsets: Array, neighbours: Array, colours: Array) -> Array:
-    while not np.array_equal(refined := refine(offsets, neighbours, colours), colours):
-        colours = refined
+def _stable(offsets: Array, neighbours: Array, colours: Array, rounds: int = 2**31) -> Array:
+    for _ in range(rounds):
+        colours, before = refine(offsets, neighbours, colours), colours
+        if np.array_equal(colours, before):
+            break
     return colours

@@ -85,6 +85,8 @@ class Document:
                 if name.value == key:
                     node, line = value, name.start_mark.line + 1
         where = f"{'.'.join(map(str, keys))}: " if keys else ""
+        if self._root is None and self.content:  # It comes from no file.
+            return _LocatedError(cause)
         return _LocatedError(f"{self.path}, line {line}: {where}{cause}")
 
 

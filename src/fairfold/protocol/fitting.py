@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairfold.bundle import Array, Bundle
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.clock import clock
 from fairfold.errors import FairfoldError
 from fairfold.protocol.learner import Fit, Fold, Inputs, Learner, Point
@@ -28,8 +28,8 @@ def fit_group(
 ) -> Iterator[tuple[Point, Bundle]]:
     """Each point's result as it finishes. With `test` units it includes the model.
 
-    A point's `seconds` are those that its group had taken by then. If they pass the limit,
-    OutOfTime is raised.
+    A point's `seconds` are those that its group had taken by then, and its `own_seconds` those
+    since the point before. If the former pass the limit, OutOfTime is raised.
     """
     fits = iter(learner.fit_group(inputs, fold, points, seed))
     pending = list(points)
@@ -38,13 +38,16 @@ def fit_group(
         started = clock.now()
         with _alarm(None if time_limit is None else time_limit - seconds):
             fit = next(fits, None)
-        seconds += clock.now() - started
+        seconds += (own := clock.now() - started)
         if time_limit is not None and seconds > time_limit:
             raise OutOfTime
         if fit is None or fit.point not in pending:
             raise FairfoldError(f"{type(learner).__name__} must yield one fit for each point.")
         pending.remove(fit.point)
-        yield fit.point, _result(learner, inputs, fold, fit, test, seconds)
+        yield (
+            fit.point,
+            _result(learner, inputs, fold, fit, test, {"seconds": seconds, "own_seconds": own}),
+        )
 
 
 def _result(
@@ -53,7 +56,7 @@ def _result(
     fold: Fold,
     fit: Fit[Any],
     test: Array | None,
-    seconds: float,
+    times: Json,
 ) -> Bundle:
     arrays = {"validation": np.asarray(learner.predict(fit.model, inputs, fold.validation.units))}
     expected = (len(fold.validation.labels.codes), len(fold.classes))
@@ -62,7 +65,7 @@ def _result(
             f"{type(learner).__name__}.predict gave the shape {arrays['validation'].shape}, not "
             f"{expected}: a row for each target and a column for each class."
         )
-    meta = {"seconds": seconds, "report": fit.report.meta}
+    meta = {**times, "report": fit.report.meta}
     if test is not None:
         arrays["test"] = np.asarray(learner.predict(fit.model, inputs, test))
     finite = all(np.isfinite(probabilities).all() for probabilities in arrays.values())

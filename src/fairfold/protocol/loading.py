@@ -4,12 +4,12 @@ They make the same entries as the workflow's jobs.
 """
 
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Self
 
 import numpy as np
 
 from fairfold.bundle import Json
-from fairfold.protocol import splits
 from fairfold.protocol.catalogue import catalogue
 from fairfold.protocol.cells import Cell, Data, Study, Variant
 from fairfold.protocol.folds import OuterFold
@@ -24,7 +24,7 @@ from fairfold.protocol.ingest import (
 from fairfold.protocol.learner import Labelled
 from fairfold.protocol.partition import partition, thin
 from fairfold.protocol.registry import load_task
-from fairfold.protocol.splits import Split
+from fairfold.protocol.splits import Split, holdout
 from fairfold.protocol.task import Metric
 from fairfold.protocol.trainer import Trainer
 from fairfold.store.entries import Store
@@ -54,11 +54,13 @@ class Loaded:
         """The one that selects."""
         return load_task(self.dataset.task).metric(self.variant.metrics[0])
 
-    def folds(self) -> list[OuterFold]:
+    def splits(self) -> list[Split]:
         store, variant = self.store, self.variant
-        found = partition(store, self.labels, variant.splits)[: variant.folds]
-        thinned = thin(store, self.labels, found, variant.labelled, self.study.protocol.seed)
-        return [self._cut(index, split) for index, split in enumerate(thinned)]
+        found = partition(store, self.labels, variant.splits)
+        return thin(store, self.labels, found, variant.labelled, self.study.protocol.seed)
+
+    def folds(self) -> list[OuterFold]:
+        return [*starmap(self._cut, enumerate(self.splits()[: self.variant.folds]))]
 
     def everything(self) -> OuterFold:
         """A fold that has all the labelled units to learn from, and none to test."""
@@ -68,7 +70,7 @@ class Loaded:
             stored_groups(self.store, self.labels),
         )
         units, rng = np.flatnonzero(np.diff(truth.offsets)), np.random.default_rng(protocol.seed)
-        kept, held = splits.holdout(
+        kept, held = holdout(
             truth.strata()[units],
             protocol.validation,
             rng,

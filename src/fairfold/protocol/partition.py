@@ -1,16 +1,13 @@
-"""The splitting stage, and the share of test units that have a copy among the training units."""
+"""The splitting stage."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from fairfold.bundle import Bundle, Json
 from fairfold.errors import FairfoldError
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol import splits
-from fairfold.protocol.ingest import Dataset, stored_groups, stored_labels
-from fairfold.protocol.registry import load_task
+from fairfold.protocol.ingest import stored_groups, stored_labels
 from fairfold.protocol.sources import Source
 from fairfold.protocol.splits import Split
 from fairfold.store.entries import Store
@@ -60,18 +57,3 @@ def thin(
         return list(folds)
     truth = stored_labels(store, labels)
     return [splits.thinned(fold, truth, size, seed + n) for n, fold in enumerate(folds)]
-
-
-def copied_share(store: Store, dataset: Dataset, folds: Sequence[Split]) -> float | None:
-    """The percentage of test units that their fold trains on as well, under another position."""
-
-    def find_copies() -> Bundle:
-        copies = load_task(dataset.task).copies(dataset.load(store))
-        return Bundle({} if copies is None else {"copies": copies})
-
-    recipe = Recipe("copies", {"task": dataset.task, **dataset.digests}, fingerprint(dataset.task))
-    copies = store.memo(recipe, find_copies).load().arrays.get("copies")
-    if copies is None:
-        return None
-    copied = [np.isin(copies[fold.test], copies[fold.train]) for fold in folds]
-    return 100 * float(np.concatenate(copied).mean())

@@ -1,7 +1,9 @@
 """Scoring: the one stage in which predictions meet test labels."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -11,18 +13,49 @@ from fairfold.data.ragged import owners_of
 from fairfold.errors import FairfoldError
 from fairfold.protocol.task import Metric
 from fairfold.protocol.trainer import Status
+from fairfold.store.keys import digest
 
 PREDICTION_COLUMNS = ("fold", "run", "position", "id", "label", "predicted", "probability")
 
 
-def score_fold(final: Json, labels: Labels, metrics: Mapping[str, Metric]) -> Json:
+def score_cell(
+    finals: Sequence[Json],
+    labels: Labels,
+    metrics: Mapping[str, Metric],
+    seen: Sequence[Sequence[int]] | None,
+) -> Json:
+    """`seen` has the test units of each fold that are copies of its other units."""
+    return {
+        "oracle": "oracle" in finals[0],
+        "metrics": list(metrics),
+        "splits": digest([sorted(final["test"]) for final in finals]),
+        "folds": [
+            score_fold(final, labels, metrics, seen and seen[final["fold"]]) for final in finals
+        ],
+    }
+
+
+def score_fold(
+    final: Json, labels: Labels, metrics: Mapping[str, Metric], seen: Sequence[Any] | None = None
+) -> Json:
     """Each metric's mean over the final runs of one fold; no score unless they all finished."""
     scores: dict[str, float | None] = dict.fromkeys(metrics)
+    unseen, test = None, np.array(final["test"])
     if final["status"] == Status.OK:
-        truth = labels.take(np.array(final["test"]))
+        truth = labels.take(test)
         runs = list(_aligned_runs(final, truth))
         scores = {name: fmean(m(truth, run) for run in runs) for name, m in metrics.items()}
-    return {key: final[key] for key in ("fold", "status", "chosen")} | {"scores": scores}
+        if seen is not None and len(new := np.flatnonzero(~np.isin(test, seen))):
+            with suppress(FairfoldError):  # They may all be of one class.
+                first = next(iter(metrics.values()))
+                unseen = fmean(first(truth.take(new), run[new]) for run in runs)
+    return {key: final[key] for key in ("fold", "status", "chosen", "search", "known")} | {
+        "tested": len(test),
+        "scores": scores,
+        "unseen": unseen,
+        "seconds": final["search"]["seconds"] + sum(run["own_seconds"] for run in final["runs"]),
+        "record": next((run["record"] for run in final["runs"]), None),
+    }
 
 
 def predictions(final: Json, labels: Labels, ids: Sequence[str]) -> Iterator[Json]:

@@ -42,7 +42,10 @@ def _trial(trainings: Sequence[Training], folds: Sequence[Fold], metric: Metric)
     return {
         "validation": None if failed else fmean(scores),
         **(failed or trainings)[0].summary(),
-        "seconds": sum(training.summary()["seconds"] for training in trainings),
+        **{
+            key: sum(training.summary()[key] for training in trainings)
+            for key in ("seconds", "own_seconds")
+        },
     }
 
 
@@ -69,7 +72,20 @@ def retrain(
         "fold": outer.index,
         "status": status,
         "chosen": chosen,
+        "search": _search(selection["trials"]),
+        "known": len(outer.known.units),
         "classes": outer.known.labels.classes,
         "test": outer.test.tolist(),
         "runs": results,
+    }
+
+
+def _search(trials: Sequence[Json]) -> Json:
+    """Its size, its cost, and the values of its numeric parameters."""
+    points = [trial["point"] for trial in trials]
+    numeric = (key for key in points[0] if all(type(p[key]) in (int, float) for p in points))
+    return {
+        "points": len(points),
+        "seconds": sum(trial["own_seconds"] for trial in trials),
+        "values": {key: sorted({point[key] for point in points}) for key in numeric},
     }

@@ -52,6 +52,12 @@ def load_study(name: str, smoke: bool = False) -> Study:
     return _Resolver(document, document.parse(StudyFile), smoke).study()
 
 
+def study_from(content: Json) -> Study:
+    """One that a command has put together. Its paths are relative to the working folder."""
+    document = Document(Path("the command"), content, None)
+    return _Resolver(document, document.parse(StudyFile), smoke=False).study()
+
+
 def _task_target(task: str) -> str:
     """The import string of a task that exists."""
     if ":" not in task and task not in TASKS:

@@ -96,9 +96,10 @@ class Task(ABC, Generic[Data]):
         """Any labels in the file are ignored."""
         raise NotImplementedError
 
-    def copies(self, data: Data) -> Array | None:
-        """For each unit, an id that its exact copies share; None if units cannot be copies."""
-        return None
+    def copies(self, data: Data) -> Bundle:
+        """For each view of the units, such as `features`: the arrays `VIEW.first` and `VIEW.alike`
+        of `data.isomorphism.Copies`, and its `undecided`. Empty if units cannot be copies."""
+        return Bundle()
 
 
 def attachment(path: Path, digest: str) -> Json:

@@ -50,6 +50,7 @@ class Training:
         return {
             "status": self.status,
             "seconds": self.entry.meta["seconds"],
+            "own_seconds": self.entry.meta.get("own_seconds", self.entry.meta["seconds"]),
             "report": self.entry.meta.get("report", {}),
             "record": self.entry.address,
         }

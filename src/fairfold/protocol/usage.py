@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from fairfold.protocol.cells import Study
 from fairfold.protocol.loading import Loaded
-from fairfold.protocol.select import select
+from fairfold.protocol.replay import replay
 from fairfold.store.entries import Entry, Store
 
 _BY_PRODUCTS = ("copies", "grids", "traces")
@@ -22,20 +22,9 @@ class _Watched(Store):
 
 def used_by(store: Store, study: Study) -> set[str]:
     """Their addresses. Data is read again if need be, but nothing is trained."""
-    watched, protocol = _Watched(store.root), study.protocol
+    watched = _Watched(store.root)
     for cell in study.cells:
-        loaded, points = Loaded.of(watched, study, cell.variant), cell.grid.points()
-        trainer = loaded.trainer(cell)
-        for outer in loaded.folds():
-            seed = outer.seed(protocol.seed, "selection")
-            stored = [t for inner in outer.inner() for t in trainer.stored(inner, points, seed)]
-            if not all(stored):
-                continue
-            won = select(trainer, outer, points, loaded.metric, protocol.seed)["winner"]
-            runs = outer.final_runs(protocol.final_runs, protocol.fresh_validation, protocol.seed)
-            for fold, seed in runs if won is not None else ():
-                trainer.stored(fold, [points[won]], seed, outer.test)
-                loaded.told(trainer, outer).stored(fold, [points[won]], seed, outer.test)
+        replay(Loaded.of(watched, study, cell.variant), cell)
     return watched.seen
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from fairfold.bundle import Json
 from fairfold.store.files import write_text
 
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d+$)")
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d+(( ± | to )-?[\d.]+)?( \*)?$)")
 
 
 def write_csv(path: Path, rows: Iterable[Json], first: Sequence[str] = ()) -> None:
@@ -22,10 +22,12 @@ def csv_text(rows: Iterable[Json], first: Sequence[str] = ()) -> str:
     """The `first` columns, then the others in order of appearance."""
     rows = list(rows)
     columns = list(dict.fromkeys([*first, *(name for row in rows for name in row)]))
+    return csv_rows([columns, *([row.get(name) for name in columns] for row in rows)])
+
+
+def csv_rows(rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 

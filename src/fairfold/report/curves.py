@@ -7,9 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fairfold.bundle import Json
-from fairfold.report.figures import panels
-
-_MARKERS = "osD^vP*X<>"
+from fairfold.report.figures import panels, style
 
 
 def plot_curves(quantity: str, rows: Sequence[Json]) -> Figure:
@@ -35,7 +33,7 @@ def plot_curves(quantity: str, rows: Sequence[Json]) -> Figure:
             title=title, xlabel=quantity.replace("_", " "), ylabel=f"test {rows[0]['metric']}"
         )
     keys = [
-        Line2D([], [], color=f"C{index}", marker=_marker(index), markersize=4)
+        Line2D([], [], **style(index))
         if any(row["line"] == line and row["x"] is not None for row in rows)
         else Line2D([], [], color=f"C{index}", linestyle="--")
         for index, line in enumerate(lines)
@@ -55,13 +53,8 @@ def _draw_line(panel: Axes, rows: Sequence[Json], index: int) -> None:
         [float("nan") if row[key] is None else row[key] for row in points]
         for key in ("x", "mean", "std")
     )
-    style = {"marker": _marker(index), "markersize": 4, "linewidth": 1.2, "elinewidth": 0.5}
-    panel.errorbar(x, mean, std, color=f"C{index}", capsize=2, **style)  # type: ignore[arg-type]
+    panel.errorbar(x, mean, std, capsize=2, linewidth=1.2, elinewidth=0.5, **style(index))
 
 
 def _xs(rows: Sequence[Json]) -> list[float]:
     return sorted({row["x"] for row in rows} - {None})
-
-
-def _marker(index: int) -> str:
-    return _MARKERS[index % len(_MARKERS)]

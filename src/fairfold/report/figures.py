@@ -8,12 +8,20 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
+from fairfold.bundle import Json
 from fairfold.store.files import write_bytes
+
+DPI = 130
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000")
+"""Okabe and Ito's, which stay apart for colour-blind readers, less their pale yellow."""
+_MARKERS = "osD^vP*X<>"
 
 mpl.rcParams.update(
     {
         "font.size": 9,
+        "axes.prop_cycle": mpl.cycler(color=COLOURS),  # type: ignore[attr-defined]
         "axes.spines.top": False,
         "axes.spines.right": False,
         "pdf.fonttype": 42,
@@ -30,9 +38,24 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
+def style(index: int) -> Json:
+    """A series differs from the others in its marker, and not by colour alone."""
+    return {"color": f"C{index}", "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4}
+
+
+def plain_log_axis(panel: Axes) -> None:
+    """For x, with numbers written out."""
+    panel.set_xscale("log")
+    low, high = panel.get_xlim()
+    panel.set_xlim(low / 1.5, high * 1.5)
+    panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 30 * low else (1,)))
+    panel.xaxis.set_major_formatter("{x:g}")
+    panel.xaxis.set_minor_formatter("")
+
+
 def save(figure: Figure, paths: Sequence[Path]) -> None:
     """In the format of each path's suffix."""
     for path in paths:
         content, undated = io.BytesIO(), {"CreationDate": None} if path.suffix == ".pdf" else None
-        figure.savefig(content, format=path.suffix[1:], dpi=130, metadata=undated)
+        figure.savefig(content, format=path.suffix[1:], dpi=DPI, metadata=undated)
         write_bytes(path, content.getvalue())

@@ -3,16 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fairfold.bundle import Json
 from fairfold.protocol.trainer import Status
-from fairfold.report.figures import panels
+from fairfold.report.figures import panels, plain_log_axis, style
 from fairfold.report.markdown import markdown
 
 METRICS = {"auc": "AUC", "cll": "CLL"}
-_MARKERS = "osD^vP*X<>"
 
 
 def scores_page(rows: Sequence[Json]) -> str:
@@ -49,19 +47,12 @@ def plot_learning(rows: Sequence[Json]) -> Figure:
         for index, model in enumerate(models):
             if line := [r for r in rows if (r["dataset"], r["model"]) == (dataset, model)]:
                 x, y = ([row[key] for row in line] for key in ("seconds", metric))
-                marker = _MARKERS[index % len(_MARKERS)]
-                [keys[model]] = panel.plot(x, y, f"C{index}", marker=marker, ms=4, lw=1.2)
-        _scale(panel)
+                [keys[model]] = panel.plot(x, y, lw=1.2, **style(index))
+        plain_log_axis(panel)
         panel.set(title=dataset, xlabel="CPU seconds of learning", ylabel=f"test {METRICS[metric]}")
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=8, frameon=False)
     figure.suptitle("Learning at the selected settings: means over the folds")
     return figure
-
-
-def _scale(panel: Axes) -> None:
-    panel.set_xscale("log")
-    panel.xaxis.set_major_formatter("{x:g}")
-    panel.xaxis.set_minor_formatter("")
 
 
 def _latest(points: Sequence[Json], iteration: int) -> Json:

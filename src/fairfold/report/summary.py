@@ -6,7 +6,9 @@ from fairfold.bundle import Json
 from fairfold.protocol.trainer import Status
 
 
-def summarise(title: str, scores: Sequence[Json], datasets: Sequence[Json]) -> str:
+def summarise(
+    title: str, scores: Sequence[Json], datasets: Sequence[Json], verdicts: Sequence[str] = ()
+) -> str:
     """From the rows of those two tables: the first metric of each cell, then the data's notes."""
     cells: dict[tuple[str, str, str], Json] = {}
     for row in scores:
@@ -20,7 +22,7 @@ def summarise(title: str, scores: Sequence[Json], datasets: Sequence[Json]) -> s
         notes.append("OOR: a training passed the time limit. Raise it, and only those run again.")
     if any(row.get("oracle") for row in scores):
         notes.append("An oracle reads test labels, and is no competitor.")
-    return "\n\n".join(filter(None, [*parts, "\n".join(notes)])) + "\n"
+    return "\n\n".join(filter(None, [*parts, "\n".join(verdicts), "\n".join(notes)])) + "\n"
 
 
 def _table(scores: Sequence[Json], datasets: Sequence[Json]) -> str:

@@ -72,7 +72,7 @@ def datasets(descriptions: Iterable[Json]) -> Iterator[Json]:
             "units": about["units"],
             "classes": about["classes"],
             "width": about["width"],
-            "majority": _rounded(about["majority"]),
+            "majority": _rounded(about["majority"]) if about["metric"] == "accuracy" else None,
             "test_copies": _rounded(about["test_copies"]),
             "notes": "; ".join(about["notes"]),
         }

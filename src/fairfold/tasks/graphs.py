@@ -50,7 +50,9 @@ class GraphTask(Task["GraphData"]):
             return holds_graph_tables(found)
 
     def read(self, path: Path, options: Json) -> Reading:
-        found, spare = read_graphs(path, **options), []
+        by_copies = options.get("group") == "copies"
+        found, spare = read_graphs(path, **options | ({"group": False} if by_copies else {})), []
+        found = _with_copies_as_groups(found) if by_copies else found
         if "classes" in options:
             kept = keep_classes(found.labels, options["classes"])
             spare = np.flatnonzero(np.diff(found.labels.offsets - kept.offsets)).tolist()
@@ -115,11 +117,33 @@ class GraphTask(Task["GraphData"]):
         unreadable = {position: {"id": name} for position, name in found.unreadable.items()}
         return Unseen(data, len(graphs), [{"id": name} for name in ids], notes, unreadable)
 
-    def copies(self, data: "GraphData") -> Array:
-        """Isomorphic graphs with equal node features."""
-        from fairfold.data.isomorphism import first_copies
+    def copies(self, data: "GraphData") -> Bundle:
+        from fairfold.data.isomorphism import find_copies
 
-        return first_copies(data.graphs, data.features.rows)
+        graphs, telling = data.graphs, set(data.features.parts) - {"constant", "degree"}
+        views = {"structure": find_copies(graphs, np.zeros(graphs.nodes, np.int32))}
+        if graphs.node_labels.shape[1]:
+            views["labels"] = find_copies(graphs, _label_colours(graphs))
+        if "attributes" in telling:
+            views["features"] = find_copies(graphs, data.features.rows)
+        else:
+            views["features"] = views["labels" if telling else "structure"]
+        arrays = {f"{v}.{k}": getattr(views[v], k) for v in views for k in ("first", "alike")}
+        return Bundle(arrays, {view: {"undecided": views[view].undecided} for view in views})
+
+
+def _label_colours(graphs: Graphs) -> Array:
+    colours = np.zeros(graphs.nodes, np.int64)
+    for column in graphs.node_labels.T:
+        colours = np.unique(colours * 2**32 + column, return_inverse=True)[1]
+    return colours.astype(np.int32)
+
+
+def _with_copies_as_groups(found: Collection) -> Collection:
+    from fairfold.data.isomorphism import find_copies
+
+    first = find_copies(found.graphs, _label_colours(found.graphs)).first
+    return replace(found, groups=np.unique(first, return_inverse=True)[1])
 
 
 def _new_labels(data: "GraphData", known: Sequence[str]) -> dict[str, int]:

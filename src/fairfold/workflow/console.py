@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fairfold.errors import counted
+from fairfold.store.files import write_text
 from fairfold.workflow import journal
 from fairfold.workflow.plan import Plan
 from fairfold.workflow.progress import Progress, duration
@@ -52,6 +53,7 @@ class Console(logging.Filter):
         self._outputs = [Path(str(path)) for job in jobs for path in job.output]
         self._progress = Progress(planned, workers=min(self._workflow.cores, len(jobs)))
         self._journal = journal.Reader(self._plan.scratch / f"{uuid.uuid4().hex}.jsonl")
+        write_text(self._journal.path, "")
         os.environ[journal.VARIABLE] = str(self._journal.path.resolve())
         self._started = time.monotonic()
         threading.Thread(target=self._follow, daemon=True).start()
@@ -65,7 +67,7 @@ class Console(logging.Filter):
         )
         if not self._show_summaries():
             for path in self._outputs:
-                if path.parent.name == "tables":
+                if path.parent.name in ("tables", "exhibits") and path.suffix != ".png":
                     print(f"Wrote {path}")
 
     def fail(self) -> None:
@@ -98,6 +100,8 @@ class Console(logging.Filter):
             print(f"Figure: {path}", flush=True)
         if more := figures[:-_FIGURES_NAMED]:
             print(f"{counted(len(more), 'more figure')}: {os.path.commonpath(more)}", flush=True)
+        for page in sorted(str(job.output[0]) for job in jobs if job.rule.name == "page"):
+            print(f"Report: {page}", flush=True)
         return bool(summaries)
 
     def _stop(self) -> None:

@@ -1,10 +1,13 @@
 """How jobs tell the running workflow of progress, warnings and faults: a JSON line for each."""
 
+import atexit
 import json
 import logging
 import os
+import socket
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from fairfold.bundle import Json
@@ -32,6 +35,14 @@ class Writer(logging.Handler):
             event = {"error" if record.levelno >= logging.ERROR else "warning": self.format(record)}
         else:
             return
+        self._write(event)
+
+    def announce(self, about: Json) -> None:
+        """That this job is running, until its process ends."""
+        self._write({"started": {**about, "host": socket.gethostname(), "pid": os.getpid()}})
+        atexit.register(self._write, {"ended": True})
+
+    def _write(self, event: Json) -> None:
         line = json.dumps({**self._job, **event}) + "\n"
         try:
             journal = os.open(self._path, os.O_WRONLY | os.O_APPEND)
@@ -43,8 +54,6 @@ class Writer(logging.Handler):
 
 class Reader:
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(b"")
         self.path, self._position = path, 0
 
     def new_events(self) -> Iterator[Json]:
@@ -57,3 +66,16 @@ class Reader:
                 yield json.loads(line)
             except ValueError:
                 continue  # Appends can interleave on a network file system.
+
+
+def running(folder: Path) -> Iterator[Json]:
+    """What the jobs that still run have announced. Those of other hosts are taken on trust."""
+    for path in folder.glob("*.jsonl"):
+        jobs = {}
+        with suppress(FileNotFoundError):  # The run has just ended.
+            for event in Reader(path).new_events():
+                if event.keys() & {"started", "ended"}:
+                    jobs[event["output"]] = event.get("started")
+        for job in filter(None, jobs.values()):
+            if job["host"] != socket.gethostname() or Path(f"/proc/{job['pid']}").exists():
+                yield job

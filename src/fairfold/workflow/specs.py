@@ -8,12 +8,14 @@ changes, and the store then spares what it can.
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from importlib.resources import files
 
 from fairfold.bundle import Json
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol.catalogue import catalogue, published_figures
 from fairfold.protocol.cells import Cell, Data, Study
 from fairfold.protocol.curves import positions
+from fairfold.protocol.paper import figures, identify
 from fairfold.protocol.sources import Source
 from fairfold.protocol.trainer import training_code
 from fairfold.store.keys import digest
@@ -50,7 +52,11 @@ class Job:
         if "model" in wildcards:
             names["model"], text = cell.model, f"{cell.model} on {text}"
         fold = f", fold {wildcards['fold']}" if "fold" in wildcards else ""
-        return {"names": names, "cell": text, "subject": text + fold}
+        key = (
+            [cell.variant.name, cell.variant.features, cell.model] if "model" in wildcards else None
+        )
+        running = {"study": self.study.name, "key": key}
+        return {"names": names, "cell": text, "subject": text + fold, "running": running}
 
     def _origin(self) -> str:
         """The code and the part of the study behind this job and those before it. Snakemake cannot
@@ -117,6 +123,12 @@ class Job:
                 return {"tracer": _TRACER, "code": digest(fingerprint(_TRACER))}
             case "accuracy" | "speed_up":
                 return {"published": published_figures(study.name)}
+            case "score":
+                return {"identity": identify(study, cell)}
+            case "exhibit" | "plot":
+                return {self.stage: self.wildcards[self.stage], "paper": digest(figures())}
+            case "paragraph" | "report":
+                return {"study": about_study(study), "paper": digest([figures(), _page()])}
             case "table":
                 return {"table": self.wildcards["table"]}
             case "curve":
@@ -127,6 +139,14 @@ class Job:
                 return {"title": study.name + caveat}
             case _:
                 return {}
+
+
+def about_study(study: Study) -> Json:
+    return {"name": study.name, "protocol": study.protocol.model_dump(), "smoke": study.smoke}
+
+
+def _page() -> str:
+    return (files("fairfold") / "report/verdict/page.html").read_text(encoding="utf-8")
 
 
 def _reading(data: Data) -> Json:

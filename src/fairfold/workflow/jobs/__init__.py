@@ -19,13 +19,15 @@ from fairfold.workflow import journal
 from fairfold.workflow.faults import explained
 
 STAGES = {
-    **dict.fromkeys(("download", "read", "features", "split", "cut", "describe", "others"), "data"),
+    **dict.fromkeys(("download", "read", "features", "split", "cut", "audit", "others"), "data"),
     **dict.fromkeys(("prepare", "step", "select", "retrain"), "training"),
     "oracle": "oracle",
-    **dict.fromkeys(("score", "table", "summary"), "results"),
+    **dict.fromkeys(("score", "table"), "results"),
     **dict.fromkeys(("curve", "explain"), "figures"),
     **dict.fromkeys(("race", "score_race", "accuracy", "speed_up", "convergence"), "stacking"),
     **dict.fromkeys(("trace", "score_traces", "learning", "optimisers", "export"), "logic"),
+    **dict.fromkeys(("summary", "exhibit", "paragraph"), "exhibits"),
+    **dict.fromkeys(("plot", "report"), "report"),
 }
 """The module of each stage, in the order of the pipeline."""
 
@@ -42,7 +44,8 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     if path := os.environ.get(journal.VARIABLE):
         job = {"cell": spec["cell"], "subject": spec["subject"], "output": str(files["out"])}
-        log.addHandler(journal.Writer(Path(path), job))
+        log.addHandler(writer := journal.Writer(Path(path), job))
+        writer.announce(spec["running"])
     try:
         stage(spec, **files)
     except KeyboardInterrupt:

@@ -9,6 +9,7 @@ import numpy as np
 from fairfold.bundle import Json
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
+from fairfold.protocol import audit as auditing
 from fairfold.protocol import splits as split_files
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.ingest import (
@@ -19,7 +20,7 @@ from fairfold.protocol.ingest import (
     stored_groups,
     stored_labels,
 )
-from fairfold.protocol.partition import Generated, copied_share, partition, thin
+from fairfold.protocol.partition import Generated, partition, thin
 from fairfold.protocol.registry import load_task
 from fairfold.protocol.sources import Source
 from fairfold.store.entries import Store
@@ -71,21 +72,11 @@ def cut(spec: Json, reading: Path, splits: Path, out: Path) -> None:
     write_json(out, fold.to_json())
 
 
-def describe(spec: Json, reading: Path, dataset: Path, splits: Path, out: Path) -> None:
-    data, folds = Dataset(**read_json(dataset)), split_files.read(splits)
-    labels, built = _labels(spec, reading), _store(spec).follow(data.features).meta
-    repairs = [f"{count:,} {repair}" for repair, count in read_json(reading)["repairs"].items()]
-    majority = 100 * max(labels.counts().values()) / len(labels.codes)
-    about = {
-        "names": {**spec["names"], "features": data.features_name},
-        "units": len(labels),
-        "classes": len(labels.classes),
-        "width": built.get("width"),
-        "majority": majority if spec["metrics"][0] == "accuracy" else None,
-        "test_copies": copied_share(_store(spec), data, folds),
-        "notes": [*repairs, *built.get("notes", []), *split_files.warnings(folds, labels)],
-    }
-    write_json(out, about)
+def audit(spec: Json, reading: Path, dataset: Path, splits: Path, out: Path) -> None:
+    data, labels = Dataset(**read_json(dataset)), read_json(reading)["labels"]
+    found = auditing.audit(_store(spec), data, labels, split_files.read(splits))
+    names = {**spec["names"], "features": data.features_name}
+    write_json(out, {"names": names, "metric": spec["metrics"][0], **found})
 
 
 def others(spec: Json, out: Path) -> None:

@@ -1,0 +1,107 @@
+# The verdict: tables, figures and a paragraph for a paper, and the page that has them all.
+
+from fairfold.protocol.paper import CHEMICAL, SOCIAL
+
+
+def scores_on(datasets):
+    return plan.every(f"{CELL}/scores.json", where=lambda cell: cell.variant.data.name in datasets)
+
+
+SCORES, AUDITS = TABLE_PARTS["scores"], TABLE_PARTS["datasets"]
+NOTHING = plan.every("", where=lambda cell: False)
+
+# The scores that each exhibit needs.
+TABLES = {
+    **dict.fromkeys(("results", "details", "comparisons"), SCORES),
+    "chemical": scores_on(CHEMICAL),
+    **dict.fromkeys(("social", "depth"), scores_on(SOCIAL)),
+    **dict.fromkeys(("audit", "checklist"), NOTHING),
+}
+PLOTS = {
+    **dict.fromkeys(("folds", "cost", "curves", "ranks"), SCORES),
+    "claims": scores_on(CHEMICAL + SOCIAL),
+}
+PICTURES = [
+    plan.curves(f"{STUDY}/figures/{{quantity}}.png"),
+    plan.in_branch("sampler", f"{EXHIBITS}/convergence.png"),
+    plan.in_branch("logic", f"{EXHIBITS}/learning.png"),
+    plan.in_branch("subgraphs", f"{CELL}/subgraphs.png"),
+]
+
+
+rule exhibit:
+    """One table, as CSV, Markdown and LaTeX."""
+    input:
+        scores=lambda wildcards: TABLES[wildcards.exhibit](wildcards),
+        audits=lambda wildcards: AUDITS(wildcards) if wildcards.exhibit == "audit" else [],
+    output:
+        out=report(f"{EXHIBITS}/{{exhibit}}.csv", category="Tables"),
+        others=multiext(f"{EXHIBITS}/{{exhibit}}", ".md", ".tex"),
+    log:
+        f"{LOGS}/exhibit-{{exhibit}}.log",
+    wildcard_constraints:
+        exhibit="|".join(TABLES),
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("exhibit"),
+    shell:
+        "fairfold-job {params.spec:q} --scores {input.scores:q} --audits {input.audits:q} "
+        "--out {output.out:q} --others {output.others:q} &> {log:q}"
+
+
+rule plot:
+    """One figure, as PNG and PDF."""
+    input:
+        scores=lambda wildcards: PLOTS[wildcards.plot](wildcards),
+    output:
+        out=report(f"{EXHIBITS}/{{plot}}.png", category="Figures"),
+        others=f"{EXHIBITS}/{{plot}}.pdf",
+    log:
+        f"{LOGS}/plot-{{plot}}.log",
+    wildcard_constraints:
+        plot="|".join(PLOTS),
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("plot"),
+    shell:
+        "fairfold-job {params.spec:q} --scores {input.scores:q} --out {output.out:q} "
+        "--others {output.others:q} &> {log:q}"
+
+
+rule paragraph:
+    """What the run did, to paste into a paper."""
+    input:
+        scores=SCORES,
+        audits=AUDITS,
+    output:
+        f"{EXHIBITS}/methods.txt",
+    log:
+        f"{LOGS}/methods.log",
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("paragraph"),
+    shell:
+        "fairfold-job {params.spec:q} --scores {input.scores:q} --audits {input.audits:q} "
+        "--out {output:q} &> {log:q}"
+
+
+rule page:
+    """The whole study in one file."""
+    input:
+        scores=SCORES,
+        audits=AUDITS,
+        pictures=lambda wildcards: [path for paths in PICTURES for path in paths(wildcards)],
+    output:
+        report(f"{STUDY}/report.html", category="Report"),
+    log:
+        f"{LOGS}/report.log",
+    conda:
+        ENVIRONMENT
+    params:
+        spec=plan.spec("report"),
+    shell:
+        "fairfold-job {params.spec:q} --scores {input.scores:q} --audits {input.audits:q} "
+        "--pictures {input.pictures:q} --out {output:q} &> {log:q}"

@@ -1,0 +1,76 @@
+"""Whether a data set can support a claim: its balance, its copies, and the best that can be had."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairfold.bundle import Array, Bundle, Json
+from fairfold.data.labels import Labels
+from fairfold.fingerprint import fingerprint
+from fairfold.protocol import splits
+from fairfold.protocol.ingest import Dataset
+from fairfold.protocol.registry import load_task
+from fairfold.protocol.splits import Split
+from fairfold.store.entries import Store
+from fairfold.store.keys import Recipe
+
+
+def audit(store: Store, dataset: Dataset, pointer: Json, folds: Sequence[Split]) -> Json:
+    """`pointer` leads to the labels. Shares are in percent."""
+    stored, built = store.follow(pointer).load(), store.follow(dataset.features).meta
+    labels, task = Labels.from_bundle(stored), load_task(dataset.task)
+    recipe = Recipe("copies", {"task": dataset.task, **dataset.digests}, fingerprint(dataset.task))
+    found = store.memo(recipe, lambda: task.copies(dataset.load(store))).load()
+    repairs = [f"{count:,} {repair}" for repair, count in stored.meta["repairs"].items()]
+    about: Json = {
+        "units": len(labels),
+        "classes": len(labels.classes),
+        "class_counts": labels.counts(),
+        "width": built.get("width"),
+        "majority": 100 * max(labels.counts().values()) / len(labels.codes),
+        "grouped": "groups" in stored.arrays,
+        "imbalance": _imbalance(labels, folds),
+        "copies": {view: _copies(found, view, labels, folds) for view in found.meta},
+        "notes": [*repairs, *built.get("notes", []), *splits.warnings(folds, labels)],
+        "digests": dataset.digests | {"labels": pointer["digest"]},
+    }
+    if "features" not in found.meta:
+        return about | {"test_copies": None, "seen": None}
+    first = found.arrays["features.first"]
+    known = (first[np.append(fold.train, fold.validation)] for fold in folds)
+    seen = [f.test[np.isin(first[f.test], k)].tolist() for f, k in zip(folds, known, strict=True)]
+    return about | {"test_copies": about["copies"]["features"]["test_copies"], "seen": seen}
+
+
+def _copies(found: Bundle, view: str, labels: Labels, folds: Sequence[Split]) -> Json:
+    """Among the labelled units, each of which has one target."""
+    first, alike = found.arrays[f"{view}.first"], found.arrays[f"{view}.alike"]
+    copied = np.concatenate([np.isin(first[fold.test], first[fold.train]) for fold in folds])
+    exact, by_colours = _tally(first, labels), _tally(alike, labels)
+    pairs, agreeing = (int((n * (n - 1) // 2).sum()) for n in (exact.sum(axis=1), exact))
+    return {
+        "distinct": len(exact),
+        "pairs": pairs,
+        "conflicting_pairs": pairs - agreeing,
+        "test_copies": 100 * float(copied.mean()),
+        "ceiling": 100 * int(exact.max(axis=1).sum()) / len(labels.codes),
+        "wl_ceiling": 100 * int(by_colours.max(axis=1).sum()) / len(labels.codes),
+        "undecided": found.meta[view]["undecided"],
+    }
+
+
+def _tally(kinds: Array, labels: Labels) -> Array:
+    """For each kind, how many of its units each class has."""
+    _, rows = np.unique(kinds[np.diff(labels.offsets) > 0], return_inverse=True)
+    table = np.zeros((rows.max() + 1, len(labels.classes)), np.int64)
+    np.add.at(table, (rows, labels.codes), 1)
+    return table
+
+
+def _imbalance(labels: Labels, folds: Sequence[Split]) -> float:
+    """The most points by which a class's share of a test fold differs from its share of all."""
+
+    def shares(part: Labels) -> Array:
+        return np.array([100 * count / len(part.codes) for count in part.counts().values()])
+
+    return max(float(abs(shares(labels.take(f.test)) - shares(labels)).max()) for f in folds)

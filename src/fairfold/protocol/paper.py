@@ -1,0 +1,82 @@
+"""How a cell stands to the study of Errica et al., whose figures hold only in their setting."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from fairfold.bundle import Json
+from fairfold.protocol.cards import shipped_models
+from fairfold.protocol.catalogue import published_figures
+from fairfold.protocol.cells import Cell, Study
+from fairfold.protocol.documents import Document
+from fairfold.protocol.grid import Grid
+from fairfold.protocol.models import Models
+from fairfold.protocol.registry import TASKS
+from fairfold.protocol.schema import StudyFile
+from fairfold.protocol.sources import Source
+from fairfold.protocol.study import find_study
+from fairfold.store.keys import digest
+
+STUDY = "fair-comparison"
+CHEMICAL = ("DD", "NCI1", "PROTEINS", "ENZYMES")
+SOCIAL = ("IMDB-BINARY", "IMDB-MULTI", "REDDIT-BINARY", "REDDIT-MULTI-5K", "COLLAB")
+
+
+def identify(study: Study, cell: Cell) -> Json:
+    """What reports need to know of a cell, beyond its results."""
+    data = cell.variant.data
+    task = next((name for name, target in TASKS.items() if target == data.task), data.task)
+    cards = shipped_models(task).items() if task in TASKS else ()
+    card = next((name for name, card in cards if card.learner == cell.learner), None)
+    if card and cell.model in shipped_models(task):  # Several cards may share one learner.
+        card = cell.model if shipped_models(task)[cell.model].learner == cell.learner else card
+    is_papers = data.name in (*CHEMICAL, *SOCIAL) and card in _models().file.models
+    return {
+        "task": task,
+        "source": data.name,
+        "is_baseline": card == "baseline" or (card == "local" and not cell.grid.values("depth")),
+        "card": card,
+        "splits": _kind_of_splits(cell),
+        "differences": list(_differences(study, cell, str(card))) if is_papers else None,
+    }
+
+
+@cache
+def figures() -> Json:
+    return published_figures(STUDY)
+
+
+def _kind_of_splits(cell: Cell) -> str:
+    if isinstance(cell.variant.splits, Source):
+        return "published" if cell.variant.splits.kind == "remote" else "file"
+    return "scaffold" if cell.variant.data.options.get("group") == "scaffold" else "generated"
+
+
+def _differences(study: Study, cell: Cell, card: str) -> Iterator[str]:
+    variant, ours, theirs = cell.variant, study.protocol, _models().file.protocol
+    if variant.data.source.kind == "local" or variant.data.options or variant.labelled:
+        yield "data"
+    if _kind_of_splits(cell) != "published" or study.smoke:
+        yield "splits"
+    if _points(cell.grid) != _points_of(card, variant.data.name):
+        yield "grid"
+    same = ("final_runs", "inner_folds", "class_weights")
+    if variant.metrics[0] != "accuracy" or any(
+        getattr(ours, k) != getattr(theirs, k) for k in same
+    ):
+        yield "protocol"
+
+
+@cache
+def _points_of(card: str, dataset: str) -> object:
+    return _points(_models().grid(shipped_models()[card], card, dataset))
+
+
+def _points(grid: Grid) -> object:
+    """None for a grid that is too large to be one of theirs."""
+    return sorted(map(digest, grid.points())) if grid.size < 200 else None
+
+
+@cache
+def _models() -> Models:
+    document = Document.load(find_study(STUDY))
+    return Models(document, document.parse(StudyFile), smoke=False)

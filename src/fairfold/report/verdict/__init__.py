@@ -1,0 +1,1 @@
+"""What a study's scores support: statistics, sentences, tables, figures and the report."""

@@ -1,0 +1,38 @@
+"""The stages that write for people: the summary, and tables and text for a paper."""
+
+from pathlib import Path
+
+from fairfold.bundle import Json
+from fairfold.report import tables
+from fairfold.report.summary import summarise
+from fairfold.report.verdict import methods, reproduction, tabulating
+from fairfold.report.verdict.evidence import Evidence
+from fairfold.report.verdict.sentences import headline
+from fairfold.store.files import read_json, write_text
+
+
+def summary(spec: Json, scores: list[Path], audits: list[Path], out: Path) -> None:
+    cells, about = [read_json(path) for path in scores], map(read_json, audits)
+    said = ((contest.title, headline(contest)) for contest in Evidence.of(cells).contests)
+    verdicts = [f"{title}: {' '.join(sentences)}" for title, sentences in said if sentences]
+    rows = [*tables.scores(cells)], [*tables.datasets(about)]
+    write_text(out, summarise(spec["title"], *rows, verdicts))
+
+
+def exhibit(
+    spec: Json, scores: list[Path], audits: list[Path], out: Path, others: list[Path]
+) -> None:
+    name, found = spec["exhibit"], [read_json(path) for path in audits]
+    if name == "audit":
+        table = tabulating.audit(found)
+    else:
+        make = getattr(tabulating, name, None) or getattr(reproduction, name)
+        table = make(Evidence.of(map(read_json, scores)))
+    write_text(out, table.csv())
+    for path in others:
+        write_text(path, table.markdown() if path.suffix == ".md" else table.latex())
+
+
+def paragraph(spec: Json, scores: list[Path], audits: list[Path], out: Path) -> None:
+    evidence = Evidence.of(map(read_json, scores), map(read_json, audits))
+    write_text(out, methods.paragraph(evidence, spec["study"]["protocol"]) + "\n")

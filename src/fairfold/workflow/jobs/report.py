@@ -1,0 +1,39 @@
+"""The stages that draw a whole study."""
+
+from pathlib import Path
+
+from fairfold.bundle import Json
+from fairfold.report.figures import panels, save
+from fairfold.report.verdict import plotting
+from fairfold.report.verdict.evidence import Evidence
+from fairfold.report.verdict.page import page
+from fairfold.store.entries import Store
+from fairfold.store.files import read_json, write_text
+
+_CAPTIONS = {
+    "learning": "Markov logic: scores against the time of learning",
+    "convergence": "Gibbs sampling against its sweeps",
+}
+
+
+def plot(spec: Json, scores: list[Path], out: Path, others: list[Path]) -> None:
+    draw = getattr(plotting, spec["plot"])
+    if (figure := draw(Evidence.of(map(read_json, scores)), Store(Path(spec["store"])))) is None:
+        figure, _ = panels(0, 1, (6, 0.5))
+        figure.suptitle(f"This study has nothing to show as `{spec['plot']}`.")
+    save(figure, [out, *others])
+
+
+def report(
+    spec: Json, scores: list[Path], audits: list[Path], pictures: list[Path], out: Path
+) -> None:
+    evidence = Evidence.of(map(read_json, scores), map(read_json, audits))
+    cells = dict(zip((path.parent for path in scores), map(read_json, scores), strict=True))
+
+    def caption(path: Path) -> str:
+        if cell := cells.get(path.parent):
+            return "The subgraphs of {model} on {dataset} ({features})".format_map(cell["names"])
+        return _CAPTIONS.get(path.stem, f"Scores against {path.stem}")
+
+    shown = {caption(path): path.read_bytes() for path in pictures}
+    write_text(out, page(spec["study"], evidence, Store(Path(spec["store"])), shown))
