@@ -36,10 +36,6 @@ FIGURES = [
 ]
 
 
-def where_there_is(datasets, name):
-    return plan.every(f"{EXHIBITS}/{name}", where=lambda cell: cell.variant.data.name in datasets)
-
-
 rule all:
     """The report, and the tables, figures and learnt models beside it."""
     default_target: True
@@ -96,9 +92,12 @@ rule exhibits:
         ],
         [plan.every(f"{EXHIBITS}/{name}.pdf") for name in ("folds", "cost", "curves", "ranks")],
         plan.every(f"{EXHIBITS}/methods.txt"),
-        where_there_is(CHEMICAL, "chemical.tex"),
-        [where_there_is(SOCIAL, name) for name in ("social.tex", "depth.tex")],
-        [where_there_is(CHEMICAL + SOCIAL, name) for name in ("claims.pdf", "checklist.tex")],
+        plan.on_data(CHEMICAL, f"{EXHIBITS}/chemical.tex"),
+        [plan.on_data(SOCIAL, f"{EXHIBITS}/{name}") for name in ("social.tex", "depth.tex")],
+        [
+            plan.on_data(CHEMICAL + SOCIAL, f"{EXHIBITS}/{name}")
+            for name in ("claims.pdf", "checklist.tex")
+        ],
 
 
 rule chemical:

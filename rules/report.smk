@@ -2,24 +2,19 @@
 
 from fairfold.protocol.paper import CHEMICAL, SOCIAL
 
-
-def scores_on(datasets):
-    return plan.every(f"{CELL}/scores.json", where=lambda cell: cell.variant.data.name in datasets)
-
-
 SCORES, AUDITS = TABLE_PARTS["scores"], TABLE_PARTS["datasets"]
-NOTHING = plan.every("", where=lambda cell: False)
+NOTHING = plan.on_data((), "")
 
 # The scores that each exhibit needs.
 TABLES = {
     **dict.fromkeys(("results", "details", "comparisons"), SCORES),
-    "chemical": scores_on(CHEMICAL),
-    **dict.fromkeys(("social", "depth"), scores_on(SOCIAL)),
+    "chemical": plan.on_data(CHEMICAL, f"{CELL}/scores.json"),
+    **dict.fromkeys(("social", "depth"), plan.on_data(SOCIAL, f"{CELL}/scores.json")),
     **dict.fromkeys(("audit", "checklist"), NOTHING),
 }
 PLOTS = {
     **dict.fromkeys(("folds", "cost", "curves", "ranks"), SCORES),
-    "claims": scores_on(CHEMICAL + SOCIAL),
+    "claims": plan.on_data(CHEMICAL + SOCIAL, f"{CELL}/scores.json"),
 }
 PICTURES = [
     plan.curves(f"{STUDY}/figures/{{quantity}}.png"),

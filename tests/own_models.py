@@ -116,3 +116,17 @@ class DivergesLate(Gine):
     def nodes(self, data):
         self.steps += self.training
         return super().nodes(data) * (np.nan if self.steps > 3 else 1)
+
+
+class Squashed(Gine):
+    """`out_channels` is a width here. It ends in the step that it is told to."""
+
+    def __init__(self, in_channels, num_classes, edge_dim, last="logits", out_channels=6):
+        super().__init__(in_channels, num_classes, edge_dim, hidden=out_channels)
+        self.last = last
+
+    def forward(self, data):
+        logits = super().forward(data)
+        if self.last == "sigmoid":
+            return (logits[:, 1:] - logits[:, :1]).sigmoid().squeeze(1)
+        return logits.softmax(dim=1) if self.last == "softmax" else logits

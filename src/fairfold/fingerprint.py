@@ -11,6 +11,7 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -47,7 +48,7 @@ def fingerprint(*targets: str) -> Fingerprint:
 def own_sources(target: str) -> dict[str, Path]:
     """The files in a target's fingerprint that are neither fairfold's nor installed, by module."""
     found = _closure([target])[0].items()
-    return {m: path for m, path in found if not Target(m, "").is_shipped and _is_users_own(path)}
+    return {m: path for m, path in found if is_users_file(path)}
 
 
 def _closure(texts: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
@@ -69,14 +70,18 @@ def _closure(texts: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
             seen.add(module)
             pending.append(module.rpartition(".")[0])
             path = locate(module, folders)
-            if path and (package in followed or _is_users_own(path)):
+            if path and (package in followed or is_users_file(path)):
                 found[module] = path
                 pending.extend(_scan(module, path)[1])
     return found, libraries
 
 
-def _is_users_own(path: Path) -> bool:
-    return not {"site-packages", "dist-packages"} & set(path.parts)
+def is_users_file(path: Path) -> bool:
+    """Python source that is neither the interpreter's, nor installed, nor fairfold's."""
+    homes = Path(__file__).parent, *(sysconfig.get_path(name) for name in ("stdlib", "scripts"))
+    is_installed = {"site-packages", "dist-packages"} & set(path.parts)
+    is_source = path.suffix == ".py" and path.is_absolute() and path.is_file()
+    return is_source and not is_installed and not any(map(path.is_relative_to, homes))
 
 
 @cache

@@ -72,6 +72,7 @@ def test_three_tables(change, encoding):
         ({"nodes": ("007,c", "007,b")}, "nodes.csv, line 5: the node 'b' is listed twice"),
         ({"nodes": ("Y,3", "Y,")}, "nodes.csv, line 4: 'Size' is missing"),
         ({"nodes": ("Y,3", "Y,big")}, "line 4: the column 'Size' holds numbers, but this is 'big'"),
+        ({"nodes": ("Y,3", 'Y,"3,250"')}, "line 4: '3,250' could be 3250 or 3.250"),
         ({"nodes": ("graph,", "which,")}, "has no column `graph`"),
         ({"graphs": ("NA,", "007,")}, "graphs.csv, line 3: the graph '007' needs an id of its own"),
         ({"graphs": ("no,q\ne", "no,\ne")}, "graphs.csv, line 3: its group, `Group`, is empty"),
@@ -102,6 +103,7 @@ def test_networkx_graphml_and_pyg_give_what_the_tu_format_does(graphs):
 
     data = [from_networkx(graph) for graph in graphs]
     for one, graph in zip(data, graphs, strict=True):
+        one.label = None
         one.x, one.y = torch.eye(3)[[c for _, c in graph.nodes("label")]], torch.tensor([1.0])
     found = read_graph_tables(tables_of(data, None), {})
     assert (structure(found.graphs), found.labels.classes) == (expected, ("1",))
@@ -142,3 +144,25 @@ def test_scaffolds_ignore_side_chains_salts_spelling_and_stereochemistry():
     Path("m.smi").write_text("\n".join(smiles for group in groups for smiles in group))
     found = read_graphs(Path("m.smi"), group="scaffold").groups
     assert [list(dict.fromkeys(found)).index(group) for group in found] == [0, 0, 1, 1, 2, 2, 3]
+
+
+def test_labels_as_a_spreadsheet_has_them():
+    Path("m.csv").write_text("smiles,y\nC,Active\nCC,active\nCCC,Active\nCO,no\nCN,#N/A\n")
+    found = read_graphs(Path("m.csv"))
+    assert found.labels.counts() == {"Active": 3, "no": 1}
+    assert found.repairs["other spellings of a class merged"] == 1
+    Path("m.csv").write_text('smiles,y\nC,850\nCC,"12,500"\n')
+    with pytest.raises(FairfoldError, match=r"line 3: '12,500' could be 12500 or 12\.500"):
+        read_graphs(Path("m.csv"), threshold=100)
+    Path("m.csv").write_text("smiles;y\nC;7\nCC;6,125\n")
+    assert read_graphs(Path("m.csv"), threshold=6.5).labels.codes.tolist() == [0, 1]
+
+
+def test_the_ids_of_edges_are_no_feature_and_our_own_output_is_no_data(monkeypatch):
+    monkeypatch.chdir(folder_of(edges=("weight", "id")))
+    for name in ("results/s/nodes.csv", "fairfold-store/node_labels.npy", ".snakemake/edges"):
+        Path(name).parent.mkdir(parents=True)
+        Path(name).touch()
+    found = read_graphs(Path())
+    assert found.graphs.edge_attribute_names == ()
+    assert found.repairs["ids in the edge column 'id' not used"] == 4

@@ -253,3 +253,18 @@ def test_a_sound_run_on_a_tiny_model_gets_no_advice():
     model = MarkovLogicNetwork("Smokes(person)\nCancer(person)\nSmokes(x) => Cancer(x)")
     learnt = model.learn(["Smokes(Anna)", "Cancer(Anna)", "!Smokes(Bob)"], query="Cancer")
     assert learnt.infer(["Smokes(Chris)"], "Cancer")["Cancer(Chris)"] > 0.6
+
+
+def test_asking_for_one_atom_gives_what_asking_for_all_does():
+    model = MarkovLogicNetwork("S(p)\nF(p, p)\n2 F(x, y) ^ S(x) => S(y)")
+    one, every = (
+        model.infer(["S(A)", "F(A,B)", "F(B,C)"], q, method="exact") for q in ("S(C)", "S")
+    )
+    assert one["S(C)"] == pytest.approx(every["S(C)"]) == pytest.approx(0.807, abs=1e-3)
+
+
+def test_weights_that_overflow_are_not_written():
+    with np.errstate(all="ignore"), pytest.raises(FairfoldError, match="without bound"):
+        MarkovLogicNetwork("S(p)\nS(x)").learn(
+            ["S(A)", "S(B)"], query="S", method="cd", rate=1e308, prior_std=1e-5
+        )

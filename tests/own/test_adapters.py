@@ -1,5 +1,6 @@
 """A user's modules and estimators as learners, against stock PyG and scikit-learn."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.loader import DataLoader
 
 import own_models
+from fairfold.cli.checking import check
 from fairfold.contract.checks import Subject
 from fairfold.data.edge_features import edge_table
 from fairfold.data.formats import read_graphs
@@ -38,6 +40,7 @@ def stock_graphs(subject, model):
             x=torch.tensor(x if len(x) else np.zeros((1, x.shape[1]))).float(),
             edge_index=torch.tensor(np.stack((sources, graph.neighbours))).long(),
             edge_attr=torch.tensor(edge_table(graph, model.design["edge_vocabulary"])),
+            edge_weight=torch.tensor(graph.edge_attributes[:, 0]).float(),
         )
 
 
@@ -130,6 +133,7 @@ def test_a_training_that_diverges_after_good_epochs_has_no_predictions():
     [
         ("Gine", {"hiden": 4}, "Gine: unknown key 'hiden'. Did you mean 'hidden'"),
         ("Gine", {"hidden": "$feature"}, r"Did you mean '\$features'"),
+        ("Gine", {"lr": 1}, "Did you mean 'learning_rate'"),
         ("Gine", {"epochs": 0}, "`epochs`: input should be greater than or equal to 1"),
         ("Gine", {"optimiser": "Adamm"}, "unknown optimiser 'Adamm'. Did you mean 'Adam'"),
         ("Gine", {"scheduler": "StepLR"}, "StepLR: missing a required argument: 'step_size'"),
@@ -183,3 +187,32 @@ def test_a_forest_as_arrays_predicts_what_it_did():
     fitted = RandomForestClassifier(7, min_samples_leaf=2, random_state=0).fit(rows[:100], codes)
     expected = np.insert(fitted.predict_proba(rows), 1, 0, axis=1)
     np.testing.assert_allclose(Forest.of(fitted, 4).probabilities(rows), expected, atol=1e-6)
+
+
+def test_probabilities_serve_as_well_as_logits_and_a_width_keeps_its_default():
+    subjects = [
+        subject_of("Squashed", last=last, epochs=2, optimiser="SGD")
+        for last in ("logits", "softmax", "sigmoid")
+    ]
+    logits, *others = (subject.predict(subject.model) for subject in subjects)
+    np.testing.assert_allclose(others, [logits] * 2, atol=1e-4)
+    assert subjects[0].model.weights["module.head.weight"].shape == (2, 6)
+
+
+def test_code_that_no_key_would_cover_is_refused_and_namesakes_can_be_checked(tmp_path, capsys):
+    for folder, answer in (("a", 0.5), ("b", 2), ("lib", 0)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "share.py").write_text(f"SHARE = {answer}")
+        (tmp_path / folder / "twin.py").write_text(
+            "from own_models import BySize, np\nfrom share import SHARE\n"
+            "class M(BySize):\n    predict = lambda _, m, i, u: np.full((len(u), 2), SHARE)"
+        )
+    assert [check(f"{folder}/twin.py:M", None, {}) for folder in "ab"] == [True, False]
+    (tmp_path / "far.py").write_text(
+        "import os, sys\nsys.path.insert(0, os.path.abspath('lib'))\nimport share\nclass M: ..."
+    )
+    try:
+        with pytest.raises(FairfoldError, match=r"far loads .*share\.py in a way that cannot be"):
+            check("far.py:M", None, {})
+    finally:
+        sys.modules.pop("share")

@@ -14,6 +14,8 @@ from clubs import club, write_club, write_clubs
 from fairfold.cli.exporting import export_model, predict
 from fairfold.errors import FairfoldError
 from fairfold.export.file import Exported
+from fairfold.protocol.study import load_study
+from fairfold.protocol.usage import check_surroundings, surroundings
 from molecules import acids_and_amines
 from samples import rings_and_trees, tu_files, write_zip
 
@@ -72,7 +74,9 @@ def test_a_model_of_smiles_reads_an_sdf_file_as_the_same_molecules():
     blocks = (Chem.MolToMolBlock(Chem.AddHs(Chem.MolFromSmiles(s))) for s in smiles)
     Path("new.sdf").write_text("".join(f"m{n}{block}$$$$\n" for n, block in enumerate(blocks)))
     assert predicted("new.sdf") == predicted("new.smi")
-    with pytest.raises(FairfoldError, match=r"t\.zip: the model needs 'aromatic', 'charge'"):
+    with pytest.raises(
+        FairfoldError, match=r"t\.zip: the model needs the node columns 'aromatic', 'charge'"
+    ):
         predicted(write_zip("t.zip", tu_files(*rings_and_trees(4))))
 
 
@@ -103,7 +107,7 @@ def test_a_new_network_is_classified_by_its_links_whatever_the_order_of_its_colu
     assert [row["id"] for row in rows] == [f"n{node}" for node in range(90)]
     assert sum(row["predicted"] == "xy"[node % 2] for node, row in enumerate(rows)) > 85
     write_network("poor", 1, columns=("age",))
-    with pytest.raises(FairfoldError, match="the model needs 'colour'"):
+    with pytest.raises(FairfoldError, match="the model needs the node columns 'colour'"):
         predicted("poor")
 
 
@@ -159,3 +163,28 @@ def test_models_of_format_1_still_predict_what_they_did(model):
     expected = json.loads((FORMAT_1 / "probabilities.json").read_text())[model]
     found = [float(row["probability_acid"]) for row in rows[::2]]
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_new_or_missing_edge_labels_are_reported(capsys):
+    export(molecules(), "gboost", grid="small")
+    Path("new.smi").write_text("n/a\nCC#N\nCCO\n")
+    assert len(predicted("new.smi")) == 2
+    notes = capsys.readouterr().err
+    assert "1 edges have labels that the model has never seen (triple)" in notes
+    assert "1 row taken as the header ('n/a')" in notes
+
+
+def test_the_holdout_of_an_export_has_both_classes_though_groups_do_not():
+    rows = [f"{row},{n // 6}{row[-1]}" for n, row in enumerate(acids_and_amines().split()[1:])]
+    Path("m.csv").write_text("\n".join(["name,smiles,label,batch", *rows[:60]]))
+    export({"path": "m.csv", "group": "batch", "metric": "roc_auc"}, "gboost", grid="small")
+    assert predicted("m.csv")[0]["predicted"] == "acid"
+
+
+def test_cleaning_stops_where_the_last_run_had_other_surroundings():
+    study = load_study("demo")
+    then = surroundings(study)
+    check_surroundings(study, then)
+    then[study.cells[0].learner]["torch"] = "1.0"
+    with pytest.raises(FairfoldError, match="last ran with torch"):
+        check_surroundings(study, then)

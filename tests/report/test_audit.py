@@ -49,13 +49,14 @@ def test_a_worked_example():
 
 def test_a_score_on_unseen_graphs_leaves_out_the_copies():
     run = {"probabilities": np.eye(2)[[0, 0, 0]], "own_seconds": 0, "record": ""}
-    final = {"fold": 0, "status": "ok", "chosen": {}, "search": {"seconds": 0}, "known": 1}
+    final = {"fold": 0, "status": "ok", "chosen": {}, "search": {"seconds": 0}}
     final |= {"classes": ["a", "b"], "test": [3, 1, 2], "runs": [run]}
     labels = Labels.of([["a"], ["a"], ["b"], ["a"]])
     unseen = [
         score_fold(final, labels, {"": accuracy}, seen)["unseen"] for seen in ([3], [1, 2, 3])
     ]
     assert unseen == [50, None]
+    assert score_fold(final, labels, {"": accuracy})["untested"] == 1
 
 
 def test_imdb_binary(mirror, monkeypatch):

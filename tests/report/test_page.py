@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from fairfold.report.table import Table
 from projects import SCRIPTS, Project
 from samples import rings_and_trees, tu_files, write_zip
 
@@ -77,6 +78,7 @@ def test_the_page_in_a_browser(finished):
 def test_the_tables_in_latex(finished):
     tables = sorted(finished.results.glob("exhibits/*.tex"))
     body = "".join(table.read_text() for table in tables)
+    body += Table("α-net, Gödel, Łukasz", ["模型", "ą"], [["«x»", "-1"]]).latex()
     preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     Path("paper.tex").write_text(f"{preamble}\n{body}\\end{{document}}")
     command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
@@ -93,7 +95,7 @@ def test_names_stay_text_and_the_methods_tell_what_was_run(finished):
     assert r"| a\_b \& \<i\>=1 |" in (exhibits / "results.md").read_text()
     methods = (exhibits / "methods.txt").read_text()
     assert "2 outer folds (stratified splits)" in methods
-    assert f"(configurations: baseline 4, {NAME} 1)" in methods
+    assert f"(configurations: 4 for baseline, 1 for {NAME})" in methods
     assert (exhibits / "curves.pdf").read_bytes().startswith(b"%PDF")
 
 

@@ -32,7 +32,7 @@ def test_the_correction_in_a_worked_example():
     assert found == pytest.approx((3, 1.125, 4))
     assert found.p == pytest.approx(2 * stats.t.sf(8**0.5, 4))
     assert found.margin == pytest.approx(2.776 * 1.125**0.5, abs=1e-3)
-    assert [statistics.corrected([value] * 3, 0.5).p for value in (0, 1)] == [1, 0]
+    assert [statistics.corrected([value] * 3, 0.5).p for value in (0, 1)] == [1, 0.25]
 
 
 def test_holm_in_a_worked_example():

@@ -25,7 +25,7 @@ def cell(model, level, wobble=0, dataset="D", features="labels", splits="s", poi
                 "point": {"layers": 5 if fold else 3, "dropout": 0},
             },
             "search": {"points": points, "values": {"layers": [2, 3, 5], "dropout": [0, 0.2, 0.5]}},
-            "known": 80,
+            "untested": 80,
             "tested": 20,
             "unseen": None,
             "seconds": 1,
@@ -45,18 +45,20 @@ def cell(model, level, wobble=0, dataset="D", features="labels", splits="s", poi
 
 def test_bold_is_what_cannot_be_told_from_the_best_and_the_sentences_say_why():
     late = cell("late", 0) | {"folds": []}
+    slow = cell("slow", 90)
+    slow["folds"][2]["status"] = "OOR"
     cells = [cell("baseline", 70), cell("gin", 72, points=16), cell("erratic", 69, wobble=9)]
-    evidence = Evidence.of([*cells, cell("ceiling", 99), late])
+    evidence = Evidence.of([*cells, cell("ceiling", 99), late, slow])
     [[_, *row]] = tabulating.results(evidence).rows
-    assert [isinstance(text, Bold) for text in row] == [False, True, True, False, False]
-    assert row[-1] == "unfinished"
+    assert [isinstance(text, Bold) for text in row] == [False, True, True, False, False, False]
+    assert row[-2:] == ["unfinished", "OOR"]
     said = " ".join(sentences.findings(evidence.contests[0]))
     for part in (
         "gin scores highest, but cannot be told apart from erratic.",
         "much larger: 16 grid points, against 4 for erratic and 4 for baseline.",
-        "That leaves out late, which is unfinished.",
+        "That leaves out late (unfinished) and slow (OOR).",
         "gin beats baseline, which ignores the structure: +1.8",
-        "+1.8 (95% interval +1.5 to +2.1; p < 0.001).",
+        "+1.8 (95% interval +1.5 to +2.1; adjusted for all the tests, p < 0.001).",
         "erratic cannot be told apart from baseline",
         "would change them by: gin +2.9,",
         "gin chose its largest layers, 5, in 4 of 5 folds.",
@@ -82,6 +84,7 @@ def test_ranks_count_each_data_set_once_and_only_models_that_have_them_all():
     cells += [cell("one", 50, dataset="A", features="degree"), cell("odd", 90, dataset="B")]
     cells += [cell("two", 55, dataset="A", features="degree")]
     [(contests, models, ranking)] = Evidence.of(cells).rankings()
+    assert [*sentences.across(Evidence.of(cells))][-1].endswith("left out: odd.")
     assert (len(contests), models, ranking.ranks) == (
         3,
         ["one", "two"],

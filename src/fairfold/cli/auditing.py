@@ -18,8 +18,8 @@ _ROWS = {
     "pairs": "isomorphic pairs",
     "conflicting_pairs": "  with conflicting classes",
     "test_copies": "test graphs with a copy in training",
-    "ceiling": "best accuracy of any model",
-    "wl_ceiling": "best accuracy of a 1-WL model",
+    "ceiling": "best accuracy without edge labels",
+    "wl_ceiling": "  and of a 1-WL model",
     "undecided": "graphs too regular to compare",
 }
 

@@ -8,7 +8,7 @@ from fairfold.contract.checks import BASIC, CHECKS, BreachError, NotApplicableEr
 from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.cards import ModelCard, shipped_models
 from fairfold.protocol.own import is_own, own_target
-from fairfold.protocol.registry import TASKS, load_learner
+from fairfold.protocol.registry import TASKS, isolated, load_learner
 from fairfold.protocol.study import load_study
 
 _EPOCHS = 3
@@ -25,11 +25,12 @@ def check(model: str, task: str | None, settings: Json) -> bool:
         raise FairfoldError(str(error)) from None
     verdicts = []
     for (name, its_task, card), point in zip(found, points, strict=True):
-        learner = load_learner(card.learner)
-        if hasattr(learner, "complete") and "epochs" not in settings:
-            point["epochs"] = _EPOCHS
-        print(f"{name}, on generated {its_task}:", flush=True)
-        verdicts.append(_report(Subject(learner, its_task, point)))
+        with isolated(card.learner):
+            learner = load_learner(card.learner)
+            if hasattr(learner, "complete") and "epochs" not in settings:
+                point["epochs"] = _EPOCHS
+            print(f"{name}, on generated {its_task}:", flush=True)
+            verdicts.append(_report(Subject(learner, its_task, point)))
     return all(verdicts)
 
 

@@ -46,7 +46,7 @@ def clean(
 ) -> None:
     """Remove what no study uses any more: old code's results, dropped models, deleted studies."""
     from fairfold.protocol.study import is_study, load_study
-    from fairfold.protocol.usage import unused, used_by
+    from fairfold.protocol.usage import check_surroundings, unused, used_by
     from fairfold.store.users import users
 
     store, used = _store(), set[str]()
@@ -55,9 +55,11 @@ def clean(
     for user in users(store):
         print(f"{'No longer there:' if user in gone else 'Keeping what is used by'} {user.study}")
         try:
-            used |= set() if user in gone else used_by(store, load_study(*user))
+            if user not in gone:
+                check_surroundings(study := load_study(user.study, user.smoke), user.surroundings)
+                used |= used_by(store, study)
         except FairfoldError as error:
-            raise FairfoldError(f"{error} Nothing is deleted until that study works.") from None
+            raise FairfoldError(f"{error} Nothing was deleted.") from None
     waste = unused(before, used)
     print(f"\n{_sizes(waste)}\n" if waste else "Every entry is in use.")
     if yes:

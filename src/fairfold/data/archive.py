@@ -6,6 +6,7 @@ Members are streamed, so nothing is ever unpacked. Only content counts, and neve
 import codecs
 import gzip
 import io
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -62,8 +63,7 @@ class Member:
 def members(path: Path) -> Iterator[list[Member]]:
     """The files at `path`, without hidden ones and the litter of macOS. A workbook is one file."""
     if path.is_dir():
-        files = (file for file in sorted(path.rglob("*")) if file.is_file())
-        yield _visible(_on_disk(file, file.relative_to(path)) for file in files)
+        yield _visible(_on_disk(file, file.relative_to(path)) for file in sorted(files_in(path)))
         return
     itself = _on_disk(path, Path(path.name))
     if not _is_zip(path):
@@ -84,6 +84,20 @@ def members(path: Path) -> Iterator[list[Member]]:
             if not info.is_dir()
         )
         yield [itself] if "xl/workbook.xml" in archive.namelist() else inside
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """At any depth, less hidden ones and what fairfold itself has written there."""
+    ours = {Path(name).resolve() for name in ("results", "results-smoke")}
+    for parent, folders, names in os.walk(folder):
+        inside = (Path(parent, name) for name in folders if name[0] != ".")
+        folders[:] = [f.name for f in inside if f.resolve() not in ours and not _is_store(f)]
+        files = (Path(parent, name) for name in names if name[0] != ".")
+        yield from (file for file in files if file.suffix != ".fairfold" and file.is_file())
+
+
+def _is_store(folder: Path) -> bool:
+    return folder.name == "fairfold-store" or any(folder.glob("structures/??/*/*/record.json"))
 
 
 def choose(found: Sequence[Member], name: str | None) -> Member:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairfold.bundle import Array
-from fairfold.data.labels import as_number
+from fairfold.data.labels import as_number, check_commas
 from fairfold.data.roles import ABSENT, lacks_heading
 from fairfold.data.tables import Table, folded
 from fairfold.errors import FairfoldError
@@ -40,6 +40,7 @@ def encode(
     else:
         is_measured, is_text = name in like, any(f.startswith(name + IS) for f in like)
     if is_measured:
+        check_commas(cells, table.place)
         if strays := counts.keys() - numbers.keys():
             row = next(row for row, cell in enumerate(cells) if cell in strays)
             raise FairfoldError(
@@ -64,11 +65,11 @@ def categories(table: Table, column: int, repairs: Counter[str]) -> list[str]:
     return cells
 
 
-def check_measured(found: Collection[str], wanted: Collection[str]) -> None:
+def check_measured(found: Collection[str], wanted: Collection[str], what: str) -> None:
     """New data may lack a value of text that a model knows, but no column."""
     have = {name.partition(IS)[0] for name in found}
     if missing := sorted({name.partition(IS)[0] for name in wanted} - have):
         raise FairfoldError(
-            f"the model needs {', '.join(repr(name) for name in missing[:8])}, which this data "
-            "lacks. Give it data of the kind that it was trained on."
+            f"the model needs the {what} columns {', '.join(map(repr, missing[:8]))}, which this "
+            "data lacks. Give it data of the kind that it was trained on."
         )

@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from fairfold.data.labels import Labels, as_number
+from fairfold.data.labels import Labels, as_number, check_commas
 from fairfold.data.ragged import offsets_of
 from fairfold.data.tables import Table, folded
 from fairfold.errors import FairfoldError, unknown
@@ -14,7 +14,7 @@ from fairfold.errors import FairfoldError, unknown
 Place = Callable[[int | None], str]
 """Names the line of a cell's row, or for None the whole file."""
 
-_MISSING = ("", "nan")
+_MISSING = ("", "nan", "#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!")
 _MISSING_AMONG_NUMBERS = ("na", "n/a", "?", "-", "null", "none", "inf", "-inf")
 _LABEL_HEADINGS = ("label", "class", "target", "y")
 
@@ -22,9 +22,10 @@ _LABEL_HEADINGS = ("label", "class", "target", "y")
 def classify(cells: Sequence[str], threshold: float | None, place: Place) -> Labels:
     """One target a unit.
 
-    Spellings of one number, such as `1` and `1.0`, are one class. Measurements are refused unless a
-    `threshold` cuts them in two.
+    Spellings of one number, such as `1` and `1.0`, are one class, and so are `Yes` and `yes`.
+    Measurements are refused unless a `threshold` cuts them in two.
     """
+    check_commas(cells, place)
     numbers = {cell: number for cell in set(cells) if (number := as_number(cell)) is not None}
     values = [numbers[cell] for cell in cells if cell in numbers]
     mostly_numbers = 2 * len(values) > len(cells)
@@ -53,7 +54,21 @@ def classify(cells: Sequence[str], threshold: float | None, place: Place) -> Lab
         longest_first = sorted(numbers, key=lambda cell: (len(cell), cell), reverse=True)
         spelling = {numbers[cell]: cell for cell in longest_first}
         cells = [spelling[numbers[cell]] for cell in cells]
-    return Labels.of([[cell] for cell in cells])
+    return Labels.of([[cell] for cell in _in_one_case(cells)])
+
+
+def _in_one_case(cells: Sequence[str]) -> list[str]:
+    """The commonest spelling of each word. `AA` and `Aa` stay apart, as genotypes do."""
+    usual = {c.casefold(): c for c, _ in sorted(Counter(cells).items(), key=lambda p: p[::-1])}
+    return [usual[cell.casefold()] if len(set(cell.casefold())) > 1 else cell for cell in cells]
+
+
+def merged_spellings(cells: Sequence[str], labels: Labels) -> int:
+    """How many of the labels' spellings went into another's class."""
+    missing = _missing(cells)
+    return len({cell for cell, gone in zip(cells, missing, strict=True) if not gone}) - len(
+        labels.classes
+    )
 
 
 def classify_some(cells: Sequence[str], threshold: float | None, place: Place) -> Labels:

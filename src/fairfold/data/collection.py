@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fairfold.bundle import Array, Json
-from fairfold.data.classes import Place, classify_some
+from fairfold.data.classes import Place, classify_some, merged_spellings
 from fairfold.data.edges import undirected
 from fairfold.data.graphs import Graphs
 from fairfold.data.labels import Labels, natural_order
@@ -98,6 +98,8 @@ def collect(
     if not graphs.nodes:
         raise FairfoldError(f"{place(None)} holds no graph with a node.")
     labels = classify_some(classes, threshold, place)
+    if threshold is None:
+        repairs["other spellings of a class merged"] = merged_spellings(classes, labels)
     if labels.classes:
         repairs["graphs without a class left out of the folds"] = len(labels) - len(labels.codes)
     return Collection(graphs, labels, dict(+repairs), **more)

@@ -17,6 +17,7 @@ from fairfold.data.tables import Row, Table, folded
 from fairfold.errors import FairfoldError
 
 MAX_CATEGORIES = 1000
+_ROW_IDS = ("id", "edge id", "edgeid", "key", "index", "row")
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -162,7 +163,11 @@ def _annotations(
     label = label if label in free and label not in taken else None
     attributes = {}
     for column in sorted(set(free) - taken - {label}, key=lambda c: folded(table.name(c))):
-        if found := encode(table, column, repairs, options.get("like", {}).get(what)):
+        if (
+            folded(table.name(column)) in _ROW_IDS
+        ):  # They could tell of a graph's place in the file.
+            repairs[f"ids in the {what} column '{table.name(column)}' not used"] = len(table.rows)
+        elif found := encode(table, column, repairs, options.get("like", {}).get(what)):
             _check(table, column, len(found.names), found.values)
             for position, name in enumerate(found.names):
                 attributes[name] = found.values * (found.positions == position)

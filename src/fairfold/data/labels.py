@@ -1,7 +1,8 @@
 """Class labels, kept apart from the data so that a job can be handed one without the other."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from fairfold.bundle import Array, Bundle
 from fairfold.data.ragged import offsets_of, positions_of
+from fairfold.errors import FairfoldError
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,19 @@ def as_number(cell: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def check_commas(cells: Sequence[str], place: Callable[[int], str]) -> None:
+    """A comma is a decimal mark, unless the other numbers say that it may part thousands."""
+    numbers = {cell: value for cell in set(cells) if (value := as_number(cell)) is not None}
+    commas = [cell for cell in numbers if "," in cell]
+    has_others = any("." in c or abs(v) >= 10 for c, v in numbers.items() if "," not in c)
+    if has_others and commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", c) for c in commas):
+        row = next(row for row, cell in enumerate(cells) if cell in commas)
+        raise FairfoldError(
+            f"{place(row)}: {cells[row]!r} could be {cells[row].replace(',', '')} or "
+            f"{cells[row].replace(',', '.')}. Save the column without commas."
+        )
 
 
 def natural_order(name: str) -> tuple[float, str]:

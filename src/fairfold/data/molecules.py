@@ -58,6 +58,9 @@ def _collect(
     assembly = Assembly(chemistry.ATOM_ATTRIBUTES, chemistry.BOND_ATTRIBUTES)
     repairs, group = assembly.repairs, options.get("group")
     repairs["title rows skipped"] = table.titles
+    if "like" in options and smiles is not None and table.header:
+        heading = table.name(smiles)
+        repairs[f"row taken as the header ('{heading}')"] = int("smiles" not in folded(heading))
     kept, scaffolds = [], []
     for row, molecule in enumerate(molecules):
         if molecule is not None:

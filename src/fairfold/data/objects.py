@@ -1,5 +1,6 @@
 """networkx graphs and PyG data as the three tables that `graph_tables` reads."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -46,7 +47,10 @@ class Listing:
         for node, cells in enumerate(_rows(data, "x", data.num_nodes, one_hot)):
             self._nodes.append({"graph": name, "id": str(node), **cells})
         pairs = [] if data.edge_index is None else data.edge_index.T.tolist()
-        for (u, v), cells in zip(pairs, _rows(data, "edge_attr", len(pairs), one_hot), strict=True):
+        weights = data.edge_weight.tolist() if "edge_weight" in data else [None] * len(pairs)
+        rows = zip(pairs, _rows(data, "edge_attr", len(pairs), one_hot), weights, strict=True)
+        for (u, v), cells, weight in rows:
+            cells = cells | _cells({"weight": weight})
             self._edges.append({"graph": name, "source": str(u), "target": str(v), **cells})
 
     def tables(self, source: str) -> Tables:
@@ -71,6 +75,11 @@ def tables_of(graphs: Iterable[Any], labels: Iterable[object] | None) -> Tables:
             listing.add_pyg(graph, str(position), one_hot, label)
         else:
             raise FairfoldError(f"expected networkx graphs or PyG data, found {graph!r:.60}.")
+    fields = {key for graph in graphs if hasattr(graph, "edge_index") for key, _ in graph}
+    if unread := sorted(fields - {"x", "y", "edge_index", "edge_attr", "edge_weight", "num_nodes"}):
+        warnings.warn(
+            f"These fields of the graphs are not read: {', '.join(unread)}.", stacklevel=2
+        )
     return listing.tables("the graphs")
 
 

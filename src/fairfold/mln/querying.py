@@ -53,7 +53,7 @@ class Question:
         world = theory.world(evidence)
         asked = _asked(world, queries, max_groundings)
         opened = {name for name in model.predicates if not evidence.atoms.get(name)}
-        opened = (opened - {*closed_world}) | whole | {*open_world}
+        opened = ((opened | asked.keys()) - {*closed_world}) | {*open_world}
         if stated_only:
             opened -= asked.keys()
             asked = {name: _stated(world, name, atoms) for name, atoms in asked.items()}

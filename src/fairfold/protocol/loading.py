@@ -64,18 +64,14 @@ class Loaded:
 
     def everything(self) -> OuterFold:
         """A fold that has all the labelled units to learn from, and none to test."""
-        protocol = self.study.protocol
-        truth, groups = (
-            stored_labels(self.store, self.labels),
-            stored_groups(self.store, self.labels),
-        )
+        store, protocol = self.store, self.study.protocol
+        truth, groups = stored_labels(store, self.labels), stored_groups(store, self.labels)
         units, rng = np.flatnonzero(np.diff(truth.offsets)), np.random.default_rng(protocol.seed)
-        kept, held = holdout(
-            truth.strata()[units],
-            protocol.validation,
-            rng,
-            None if groups is None else groups[units],
-        )
+        # Whole groups may lack a class. Then others are drawn, and at last they are ignored.
+        for kept_whole in [*([] if groups is None else [groups[units]] * 10), None]:
+            kept, held = holdout(truth.strata()[units], protocol.validation, rng, kept_whole)
+            if len(np.unique(truth.take(units[held]).codes)) > 1:
+                break
         return self._cut(-1, Split(units[kept], units[held], units[:0]))
 
     def trainer(self, cell: Cell) -> Trainer:

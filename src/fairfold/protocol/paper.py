@@ -59,7 +59,7 @@ def _differences(study: Study, cell: Cell, card: str) -> Iterator[str]:
         yield "splits"
     if _points(cell.grid) != _points_of(card, variant.data.name):
         yield "grid"
-    same = ("final_runs", "inner_folds", "class_weights")
+    same = ("final_runs", "validation", "inner_folds", "class_weights")
     if variant.metrics[0] != "accuracy" or any(
         getattr(ours, k) != getattr(theirs, k) for k in same
     ):

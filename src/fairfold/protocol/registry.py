@@ -2,11 +2,13 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from fairfold.errors import FairfoldError, unknown
-from fairfold.fingerprint import locate
+from fairfold.fingerprint import is_users_file, locate, own_sources
 from fairfold.protocol.learner import Learner
 from fairfold.protocol.task import Task
 from fairfold.targets import Target
@@ -54,6 +56,7 @@ def resolve(text: str) -> Any:
     """The object that a `Target` names."""
     target = Target.parse(text)
     sys.path[:0] = [folder for folder in target.folders if folder not in sys.path]
+    counted, before = own_sources(text) if target.folders else {}, set(sys.modules)
     try:
         module = importlib.import_module(target.module)
     except SystemExit:
@@ -64,10 +67,37 @@ def resolve(text: str) -> Any:
     wanted = target.folders and locate(target.module, target.folders)
     if wanted and Path(getattr(module, "__file__", None) or "") != wanted:
         raise FairfoldError(f"{wanted} has the name of another Python module. Rename it.")
+    if target.folders:
+        _check_counted(set(sys.modules) - before - counted.keys(), target)
     if not hasattr(module, target.name):
         public = (key for key, value in vars(module).items() if callable(value))
         raise FairfoldError(f"{target.module}: {unknown('name', target.name, public)}")
     return getattr(module, target.name)
+
+
+@contextmanager
+def isolated(text: str) -> Iterator[None]:
+    """Afterwards a target's own modules are forgotten, so that another's may have their names."""
+    path, before = list(sys.path), set(sys.modules)
+    try:
+        yield
+    finally:
+        sys.path[:] = path
+        packages = {name.partition(".")[0] for name in own_sources(text)} - before
+        for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
+            del sys.modules[name]
+
+
+def _check_counted(modules: set[str], target: Target) -> None:
+    """Code that no key covers would be served stale results, and be missing from an export."""
+    for name in sorted(modules):
+        file = vars(sys.modules[name]).get("__file__") if sys.modules[name] else None
+        if isinstance(file, str) and is_users_file(Path(file)):
+            raise FairfoldError(
+                f"{target.module} loads {file} in a way that cannot be followed, so an edit to it "
+                "would go unnoticed. Import it by an `import` statement, from beside the model or "
+                "the study, or from a folder on PYTHONPATH."
+            )
 
 
 def _adapter(found: Any) -> str | None:

@@ -49,8 +49,9 @@ def score_fold(
             with suppress(FairfoldError):  # They may all be of one class.
                 first = next(iter(metrics.values()))
                 unseen = fmean(first(truth.take(new), run[new]) for run in runs)
-    return {key: final[key] for key in ("fold", "status", "chosen", "search", "known")} | {
+    return {key: final[key] for key in ("fold", "status", "chosen", "search")} | {
         "tested": len(test),
+        "untested": int(np.count_nonzero(np.diff(labels.offsets))) - len(test),
         "scores": scores,
         "unseen": unseen,
         "seconds": final["search"]["seconds"] + sum(run["own_seconds"] for run in final["runs"]),

@@ -73,7 +73,6 @@ def retrain(
         "status": status,
         "chosen": chosen,
         "search": _search(selection["trials"]),
-        "known": len(outer.known.units),
         "classes": outer.known.labels.classes,
         "test": outer.test.tolist(),
         "runs": results,

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from fairfold.data.archive import files_in
 from fairfold.data.download import fetch, is_url
 from fairfold.errors import FairfoldError
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol.registry import resolve
-from fairfold.store.entries import Store, default_root
+from fairfold.store.entries import Store
 from fairfold.store.keys import Recipe, digest, digest_file
 
 _MIRROR = "FAIRFOLD_MIRROR"
@@ -83,11 +84,4 @@ def digest_path(path: Path) -> str:
     """Of a file's content, or of a folder's files by name, less hidden ones and our own output."""
     if not path.is_dir():
         return digest_file(path)
-    ours = {Path(name).resolve() for name in ("results", "results-smoke", default_root())}
-    files = {}
-    for folder, folders, names in os.walk(path.resolve()):
-        folders[:] = [f for f in folders if f[0] != "." and Path(folder, f) not in ours]
-        for file in (Path(folder, name) for name in names if name[0] != "."):
-            if file.is_file():
-                files[file.relative_to(path.resolve()).as_posix()] = digest_file(file)
-    return digest(files)
+    return digest({file.relative_to(path).as_posix(): digest_file(file) for file in files_in(path)})

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from fairfold.bundle import Json
+from fairfold.errors import FairfoldError, listed
 from fairfold.protocol.cells import Study
 from fairfold.protocol.loading import Loaded
 from fairfold.protocol.replay import replay
+from fairfold.protocol.trainer import training_code
 from fairfold.store.entries import Entry, Store
+from fairfold.targets import Target
 
 _BY_PRODUCTS = ("copies", "grids", "traces")
 """Following a study does not come by these. They go with the entries that they were made of."""
@@ -18,6 +22,28 @@ class _Watched(Store):
     def verified(self, address: str) -> Entry | None:
         self.seen.add(address)
         return super().verified(address)
+
+
+def surroundings(study: Study) -> Json:
+    """What a key depends on that another shell or environment would change."""
+    return {
+        Target.parse(cell.learner).portable: {
+            name: value if "." in value else "present"
+            for name, value in training_code(cell.learner).items()
+            if not Target(name, "").is_shipped
+        }
+        for cell in study.cells
+    }
+
+
+def check_surroundings(study: Study, at_last_run: Json) -> None:
+    """Otherwise all of a study's results would look like those of older code."""
+    for learner, now in surroundings(study).items():
+        if changed := [n for n, was in at_last_run.get(learner, {}).items() if now.get(n) != was]:
+            raise FairfoldError(
+                f"{study.name} last ran with {listed(changed)}, here missing or of another "
+                "version. Clean in the environment of that run, or run the study again here."
+            )
 
 
 def used_by(store: Store, study: Study) -> set[str]:

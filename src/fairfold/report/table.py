@@ -1,6 +1,7 @@
 """A table for people, in the formats that papers need. In each, a name stays text."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ _LATEX = {
     "±": r"$\pm$",
     "†": r"\dag{}",
 }
+_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
 
 
 class Bold(str):
@@ -77,5 +79,16 @@ class Table:
 
 
 def _tex(text: str) -> str:
-    plain = "".join(_LATEX.get(sign, sign) for sign in " ".join(text.split()))
+    plain = "".join(_LATEX.get(sign) or _letter(sign) for sign in " ".join(text.split()))
     return re.sub(r"(?<![\w)])-(?=\d)", "$-$", plain)
+
+
+def _letter(sign: str) -> str:
+    """What pdfLaTeX lacks, it gets in a form that it has. Other engines get the sign itself."""
+    base, *marks = unicodedata.normalize("NFD", sign)
+    if (base.isascii() and set(marks) <= set(_ACCENTS) and len(marks) < 2) or sign in "ßæÆøØłŁ–—":
+        return sign
+    name = unicodedata.name(sign, "").lower().replace("lamda", "lambda")
+    greek = re.fullmatch(r"greek small letter (?!omicron)(\w+)", name)
+    stand_in = f"$\\{greek[1]}$" if greek else f"{{[}}U+{ord(sign):04X}]"
+    return rf"\ifdefined\Umathchar {sign}\else {stand_in}\fi{{}}"

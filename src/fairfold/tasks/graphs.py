@@ -11,9 +11,11 @@ from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.attributes import IS, check_measured
 from fairfold.data.classes import keep_classes
 from fairfold.data.collection import Collection
+from fairfold.data.edge_features import edge_table, edge_vocabulary
 from fairfold.data.formats import read_graphs
 from fairfold.data.graph_tables import holds_graph_tables
 from fairfold.data.graphs import Graphs
+from fairfold.data.ragged import owners_of
 from fairfold.data.tarball import files_at
 from fairfold.errors import listed, unknown
 from fairfold.protocol.metrics import OTHERS, accuracy
@@ -99,6 +101,7 @@ class GraphTask(Task["GraphData"]):
             | ({"aromatic": facts["bonds"] == "aromatic"} if "bonds" in facts else {}),
             "features": features.meta["name"],
             "columns": features.meta["columns"],
+            "edge_columns": edge_vocabulary(graphs, np.arange(len(graphs))),
             "attributes": {what: graphs.attribute_names(what) for what in ("node", "edge")},
         }
 
@@ -107,13 +110,15 @@ class GraphTask(Task["GraphData"]):
         found = read_graphs(path, **layout["options"] | options | like)
         graphs = found.graphs
         if "attributes" in layout["features"]:
-            check_measured(graphs.attribute_names("node"), layout["attributes"]["node"])
+            check_measured(graphs.attribute_names("node"), layout["attributes"]["node"], "node")
+        edge_columns = edge_vocabulary(graphs, np.arange(len(graphs)))
         if len(graphs.neighbours):
-            check_measured(graphs.attribute_names("edge"), layout["attributes"]["edge"])
+            check_measured(edge_columns, layout["edge_columns"], "edge")
         structure = Bundle(graphs.to_bundle().arrays, {**graphs.to_bundle().meta, "spare": []})
         data = self.load(structure, self.features(structure, layout["features"], "training"))
         ids = found.ids or [str(number + 1) for number in range(len(graphs))]
         notes = found.repairs | _new_labels(data, layout["columns"])
+        notes |= _new_edge_labels(graphs, set(edge_columns) - set(layout["edge_columns"]))
         unreadable = {position: {"id": name} for position, name in found.unreadable.items()}
         return Unseen(data, len(graphs), [{"id": name} for name in ids], notes, unreadable)
 
@@ -150,9 +155,19 @@ def _new_labels(data: "GraphData", known: Sequence[str]) -> dict[str, int]:
     features = data.features
     new = sorted(set(features.columns) - set(known))
     holds = features.table[:, [features.columns.index(name) for name in new]].sum(axis=1) != 0
-    names = listed([name.partition(IS)[2] or name for name in new])
-    note = f"nodes have labels that the model has never seen ({names}), and count as unlabelled"
-    return {note: int(holds[features.rows].sum())} if new else {}
+    return _never_seen("nodes", new, int(holds[features.rows].sum()))
+
+
+def _new_edge_labels(graphs: Graphs, columns: set[str]) -> dict[str, int]:
+    new = sorted(name for name in columns if IS in name)
+    once = owners_of(graphs.arc_offsets) <= graphs.neighbours
+    return _never_seen("edges", new, int(edge_table(graphs, new)[once].any(axis=1).sum()))
+
+
+def _never_seen(what: str, columns: Sequence[str], count: int) -> dict[str, int]:
+    names = listed([name.partition(IS)[2] or name for name in columns])
+    note = f"{what} have labels that the model has never seen ({names}), and count as unlabelled"
+    return {note: count} if count else {}
 
 
 def _facts(found: Collection) -> Json:

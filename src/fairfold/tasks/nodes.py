@@ -7,7 +7,7 @@ import numpy as np
 
 from fairfold.bundle import Bundle, Json
 from fairfold.data.attributes import check_measured
-from fairfold.data.classes import classify_some
+from fairfold.data.classes import classify_some, merged_spellings
 from fairfold.data.labels import Labels
 from fairfold.data.network import Network
 from fairfold.data.networks.draft import Draft
@@ -50,6 +50,9 @@ class NodeTask(Task[Network]):
         draft = _draft(path, options)
         network = draft.finish(options.get("undirected", False), options.get("group") is not False)
         labels = classify_some(draft.labels, options.get("threshold"), draft.place)
+        if "threshold" not in options:
+            merged = merged_spellings(draft.labels, labels)
+            draft.repairs["other spellings of a class merged"] = merged
         draft.repairs["unlabelled nodes kept as neighbours"] = len(labels) - len(labels.codes)
         facts = _facts(network, labels) | draft.choices
         repairs = dict(+draft.repairs)
@@ -71,7 +74,7 @@ class NodeTask(Task[Network]):
         names, kinds = layout["feature_names"], layout["link_types"]
         draft = _draft(path, options | {"label": False, "group": False, "like": names})
         found = draft.finish(layout["undirected"], grouped=False)
-        check_measured(found.feature_names, names)
+        check_measured(found.feature_names, names, "node")
         network = found.like(names, kinds)
         draft.repairs["links of types that the model has never seen dropped"] = len(
             found.links

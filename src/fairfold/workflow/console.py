@@ -101,7 +101,9 @@ class Console(logging.Filter):
         if more := figures[:-_FIGURES_NAMED]:
             print(f"{counted(len(more), 'more figure')}: {os.path.commonpath(more)}", flush=True)
         for page in sorted(str(job.output[0]) for job in jobs if job.rule.name == "page"):
-            print(f"Report: {page}", flush=True)
+            print(
+                f"Report: {page}. The target `exhibits` writes its parts for a paper.", flush=True
+            )
         return bool(summaries)
 
     def _stop(self) -> None:

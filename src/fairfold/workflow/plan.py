@@ -3,7 +3,7 @@
 import itertools
 import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, counted, unknown
 from fairfold.protocol.cells import Cell, Study
 from fairfold.protocol.study import lasting_name, load_study
+from fairfold.protocol.usage import surroundings
 from fairfold.store.entries import Store, default_root
 from fairfold.store.files import read_json, write_text
 from fairfold.store.users import User
@@ -42,7 +43,7 @@ class Plan:
         self.results = RESULTS[budget]
         self.store = Store(default_root())
         self.studies = [load_study(str(name), smoke=budget == "smoke") for name in names]
-        self._users = [User(lasting_name(str(name)), budget == "smoke") for name in names]
+        self._names = [lasting_name(str(name)) for name in names]
         # Every cell, under each prefix of its wildcards.
         self._cells: dict[tuple[str, ...], list[tuple[Study, Cell]]] = {}
         for study in self.studies:
@@ -53,8 +54,8 @@ class Plan:
 
     def enrol(self) -> None:
         """Tell the store of these studies, so that cleaning spares their results."""
-        for user in self._users:
-            user.enrol(self.store)
+        for name, study in zip(self._names, self.studies, strict=True):
+            User(name, study.smoke, surroundings(study)).enrol(self.store)
 
     def size(self) -> str:
         return "\n".join(
@@ -85,6 +86,10 @@ class Plan:
 
     def in_branch(self, branch: str, pattern: str) -> Files:
         return self.every(pattern, where=lambda cell: branch in cell.branches)
+
+    def on_data(self, names: Collection[str], pattern: str) -> Files:
+        """`pattern` for the cells of these data sets."""
+        return self.every(pattern, where=lambda cell: cell.variant.data.name in names)
 
     def unless_local(self, pattern: str) -> Files:
         """`pattern` if the data set has to be downloaded or generated."""

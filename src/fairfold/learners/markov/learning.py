@@ -59,6 +59,8 @@ def learn(
         if settings.method == "pl"
         else _conditional(networks, settings, prior, run, seed)
     )
+    if not np.isfinite(run.last.weights).all():
+        raise FairfoldError("the weights have grown without bound. Lower the learning rate.")
     stopped = "iterations" if run.last.iteration >= settings.iterations else "converged"
     return Learnt(
         weights=run.last.weights,

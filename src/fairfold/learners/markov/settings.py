@@ -45,6 +45,8 @@ class Settings:
         for name in ("iterations", "tolerance", "rate", "damping", "prior_std", "shrink_below"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise FairfoldError(f"{name} must be finite and not negative.")
+        if not 1e-100 < self.prior_std < 1e100:
+            raise FairfoldError("prior_std must lie between 1e-100 and 1e100.")
         if self.is_second_order and self.sample_size < 2:
             raise FairfoldError(f"{self.method} needs two samples or more to estimate a variance.")
 

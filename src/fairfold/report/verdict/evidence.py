@@ -15,7 +15,8 @@ from fairfold.report.verdict.statistics import LEVEL, Estimate, Ranking
 
 UNFINISHED = "unfinished"
 METRICS = {"roc_auc": "ROC-AUC", "macro_f1": "macro F1", "f1": "F1", "auc": "AUC", "cll": "CLL"}
-_FRACTIONS = ("roc_auc", "auc", "cll")
+_RANGES = {"roc_auc": (0, 1), "auc": (0, 1), "cll": (-np.inf, 0)}
+"""Of the metrics that are not percentages."""
 _FEWEST_DATASETS = 3
 
 
@@ -70,11 +71,20 @@ class Result:
 
     @property
     def overlap(self) -> float:
-        return fmean(fold["tested"] / fold["known"] for fold in self.folds)
+        """A fold that learns from only a sample of its untested items counts them all."""
+        return fmean(fold["tested"] / fold["untested"] for fold in self.folds)
 
     @property
     def estimate(self) -> Estimate | None:
         return statistics.corrected(self.scores, self.overlap) if self.folds[1:] else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Of the mean, cut to what the metric can be."""
+        if (estimate := self.estimate) is None:
+            return None
+        least, most = _RANGES.get(self.metric, (0, 100))
+        return max(self.mean - estimate.margin, least), min(self.mean + estimate.margin, most)
 
     @property
     def validation(self) -> float:
@@ -96,7 +106,7 @@ class Result:
 
     def number(self, value: float, sign: str = "") -> str:
         """With the digits that suit its metric."""
-        return f"{value:{sign}.{3 if self.metric in _FRACTIONS else 1}f}"
+        return f"{value:{sign}.{3 if self.metric in _RANGES else 1}f}"
 
     def __str__(self) -> str:
         if self.status != "ok":

@@ -30,7 +30,7 @@ def paragraph(evidence: Evidence, protocol: Json) -> str:
     folds = _span(len(result.folds) // repeats or 1 for result in results)
     metric = joined([*dict.fromkeys(result.metric_name for result in results)])
     budgets = [
-        f"{model} {_span(result.points for result in results if result.model == model)}"
+        f"{_span(result.points for result in results if result.model == model)} for {model}"
         for model in dict.fromkeys(result.model for result in results)
     ]
     inner = "an inner holdout"
@@ -82,9 +82,12 @@ def checklist(evidence: Evidence, protocol: Json, smoke: bool) -> Table:
         ),
         _item(
             "Splits are stratified",
-            uneven and f"Not by construction on {joined(uneven)}.",
+            f"Not by construction on {joined(uneven)}."
+            if uneven
+            else not kinds and "Not known yet.",
             "",
-            f"A class's share of a test fold is within {imbalance:.1f} points of its whole share.",
+            f"A class's share of a test fold is within {imbalance:.1f} points of its whole share."
+            * bool(kinds),
         ),
         _item(
             "Hyper-parameters are selected inside each fold",
@@ -133,13 +136,17 @@ def _deviations(evidence: Evidence, protocol: Json, smoke: bool) -> Iterator[str
     finished = [result for result in evidence.results if result.folds]
     if smoke:
         yield "This is a smoke run, whose scores mean nothing."
-    if (folds := _span(len(result.folds) for result in finished)) not in ("10", ""):
+    if (folds := _span(len(r.folds) // protocol["repeats"] or 1 for r in finished)) not in (
+        "10",
+        "",
+    ):
         yield f"Outer folds: {folds}, not 10."
-    if protocol["final_runs"] != 3:
-        yield f"Final runs: {protocol['final_runs']}, not 3."
-    for key in ("inner_folds", "search", "class_weights"):
-        if protocol[key]:
+    usual = {"final_runs": 3, "validation": 0.1, "repeats": 1}
+    for key in (*usual, "inner_folds", "search", "class_weights"):
+        if protocol[key] != usual.get(key):
             yield f"It has {key}: {protocol[key]}."
+    if others := [*dict.fromkeys(r.metric_name for r in finished if r.metric != "accuracy")]:
+        yield f"It selects by {joined(others)}."
     if missing := sum(result.status != "ok" for result in evidence.results):
         yield f"Without a score: {counted(missing, 'cell')}."
 

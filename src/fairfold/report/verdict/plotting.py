@@ -26,8 +26,7 @@ def folds(evidence: Evidence, _: Store) -> Figure | None:
         for row, result in enumerate(shown):
             offsets = np.linspace(0.12, 0.38, len(result.scores))
             panel.plot(result.scores, row + offsets, "o", color="C0", markersize=3, alpha=0.7)
-            margin = result.estimate.margin if result.estimate else 0
-            panel.errorbar(result.mean, row - 0.1, xerr=margin, fmt="D", color="black", ms=4, lw=1)
+            panel.errorbar(result.mean, row - 0.1, xerr=_arms(result), fmt="kD", ms=4, lw=1)
         panel.set_yticks(range(len(shown)), [_short(result.label) for result in shown])
         panel.set(ylim=(len(shown) - 0.4, -0.6), xlabel=f"test {shown[0].metric_name}")
 
@@ -41,11 +40,8 @@ def cost(evidence: Evidence, _: Store) -> Figure | None:
 
     def draw(panel: Axes, contest: Contest) -> None:
         for result in contest.rivals:
-            margin, look = (
-                result.estimate and result.estimate.margin,
-                style(models.index(result.model)),
-            )
-            panel.errorbar(max(result.seconds, 0.01), result.mean, margin, lw=1, **look)
+            look = style(models.index(result.model))
+            panel.errorbar(max(result.seconds, 0.01), result.mean, _arms(result), lw=1, **look)
         plain_log_axis(panel)
         panel.set(xlabel="seconds of all trainings", ylabel=f"test {contest.rivals[0].metric_name}")
 
@@ -146,9 +142,11 @@ def claims(evidence: Evidence, _: Store) -> Figure | None:
         claimed = paper.figures()["claims"][contest.results[0].identity["source"]]
         shown = [result for result in contest.results if result.competes]
         for row, result in enumerate(shown):
+            is_their_data = "data" not in (result.identity["differences"] or ())
+            claim = claimed.get(result.identity["card"]) if is_their_data else None
             chosen = [fold["chosen"]["validation"] for fold in result.folds]
             ours = (result.mean, pstdev(result.scores)), (result.validation, pstdev(chosen))
-            for kind, found in enumerate([*ours, claimed.get(result.identity["card"])]):
+            for kind, found in enumerate([*ours, claim]):
                 if found:
                     place = row + 0.25 * (kind - 1)
                     panel.errorbar(found[0], place, xerr=found[1], lw=1, **style(kind))
@@ -156,7 +154,7 @@ def claims(evidence: Evidence, _: Store) -> Figure | None:
         panel.set(ylim=(len(shown) - 0.5, -0.5), xlabel="accuracy")
 
     tallest = max((len(contest.results) for contest in contests), default=0)
-    title = "Mean ± standard deviation. A model's own paper had another protocol"
+    title = "Mean ± standard deviation. A model's own paper had other splits and grids"
     figure = _each(Evidence(contests), lambda c: bool(c.rivals), draw, title, 0.9 + 0.4 * tallest)
     kinds = ["test", "validation", "the model's own paper"]
     return _with_legend(figure, kinds, kinds)
@@ -187,6 +185,10 @@ def _with_legend(
         labels = [f" {_short(name)}" for name in keys]  # It hides those that start with a "_".
         figure.legend(keys.values(), labels, loc="outside lower center", ncols=3, frameon=False)
     return figure
+
+
+def _arms(result: Result) -> Array:
+    return np.abs(np.array(result.interval or [result.mean] * 2) - result.mean)[:, None]
 
 
 def _models(evidence: Evidence) -> list[str]:

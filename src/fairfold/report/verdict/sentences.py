@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairfold.errors import counted
-from fairfold.report.verdict.evidence import UNFINISHED, Comparison, Contest, Evidence, Result
+from fairfold.report.verdict.evidence import Comparison, Contest, Evidence, Result
 from fairfold.report.verdict.statistics import LEVEL
 
 _MUCH_LARGER = 4
@@ -24,8 +24,8 @@ def headline(contest: Contest) -> list[str]:
     if poorer := [result for result in rest if best.points >= _MUCH_LARGER * result.points]:
         budgets = joined([f"{result.points:,} for {result.model}" for result in poorer])
         said.append(f"Its search was much larger: {best.points:,} grid points, against {budgets}.")
-    if pending := [result for result in contest.results if result.status == UNFINISHED]:
-        said.append(f"That leaves out {_names(pending)}, which {_is(pending)} unfinished.")
+    if absent := [f"{r.model} ({r.status})" for r in contest.results if r.status != "ok"]:
+        said.append(f"That leaves out {joined(absent)}.")
     return said
 
 
@@ -51,9 +51,16 @@ def across(evidence: Evidence) -> Iterator[str]:
             if ranking.p < LEVEL
             else "so the order could be chance"
         )
+        entered = (r.model for c in contests for r in c.results if not r.content["oracle"])
+        absent = [model for model in dict.fromkeys(entered) if model not in models]
         yield (
             f"Over {len(contests)} data sets the mean ranks are {ranks}. Friedman's test gives "
             f"{p_value(ranking.p)}, {'and ' * (ranking.p < LEVEL)}{verdict}."
+            + (
+                f" Without a score on them all, and so left out: {joined(absent)}."
+                if absent
+                else ""
+            )
         )
 
 
@@ -104,7 +111,7 @@ def _size(test: Comparison, subject: Result) -> str:
     """It leaves its bracket open."""
     mean, margin = test.difference.mean * (1 if test.one is subject else -1), test.difference.margin
     low, middle, high = (subject.number(mean + side * margin, "+") for side in (-1, 0, 1))
-    return f"{middle} (95% interval {low} to {high}; {p_value(test.p)}"
+    return f"{middle} (95% interval {low} to {high}; adjusted for all the tests, {p_value(test.p)}"
 
 
 def p_value(p: float) -> str:
@@ -117,7 +124,3 @@ def joined(items: Sequence[str]) -> str:
 
 def _names(results: Sequence[Result]) -> str:
     return joined([result.model for result in results])
-
-
-def _is(results: Sequence[Result]) -> str:
-    return "are" if results[1:] else "is"

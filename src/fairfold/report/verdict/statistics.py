@@ -30,9 +30,9 @@ class Estimate(NamedTuple):
 
     @property
     def p(self) -> float:
-        """Two-sided, against a true mean of 0."""
-        if not self.variance:
-            return float(self.mean == 0)
+        """Two-sided, against a true mean of 0. If all folds are equal, it is the sign test's."""
+        if self.variance <= 1e-20:
+            return 1.0 if abs(self.mean) <= 1e-10 else float(2**-self.freedom)
         return 2 * float(stdtr(self.freedom, -abs(self.mean) / math.sqrt(self.variance)))
 
 

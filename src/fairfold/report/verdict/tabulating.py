@@ -62,9 +62,8 @@ def details(evidence: Evidence) -> Table:
 
 
 def _details(result: Result) -> list[str]:
-    ends = [result.number(result.mean + s * e.margin) for s in (-1, 1) if (e := result.estimate)]
     return [
-        " to ".join(ends),
+        " to ".join(map(result.number, result.interval or ())),
         "" if result.unseen is None else result.number(result.unseen),
         result.number(result.validation),
         f"{result.points:,}",
@@ -110,7 +109,8 @@ def audit(audits: Sequence[Json]) -> Table:
     note = (
         "Equal pairs are isomorphic, and conflict if their classes differ. Test copies: the test "
         "graphs that are equal to a training graph. The ceilings are the best accuracy on all the "
-        "graphs of any model, and of any that is no stronger than colour refinement."
+        "graphs of any model, and of any that is no stronger than colour refinement. All of these "
+        "ignore edge labels, so a model that reads them can do better."
     )
     if any(found["undecided"] for about in audits for found in about["copies"].values()):
         note += " † Some highly regular graphs could not be compared, and count as distinct."

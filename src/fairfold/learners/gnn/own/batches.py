@@ -34,10 +34,13 @@ class PygBatcher:
         table: Array,
         edge_vocabulary: Sequence[str],
         transforms: Sequence[Callable[[Data], Data]],
+        whole_numbers: bool,
         device: str,
     ) -> None:
         self.device, self._apart = device, list[Data]()
-        self._flats = _flats(data, table, edge_vocabulary)
+        self._flats = _flats(
+            data, table, edge_vocabulary, torch.long if whole_numbers else torch.get_default_dtype()
+        )
         self._sizes = np.diff(self._flats["x"].offsets)
         if transforms:
             self._transform(transforms)
@@ -84,10 +87,12 @@ class PygBatcher:
             self._apart = graphs
 
 
-def _flats(data: GraphData, table: Array, edge_vocabulary: Sequence[str]) -> dict[str, _Flat]:
+def _flats(
+    data: GraphData, table: Array, edge_vocabulary: Sequence[str], dtype: torch.dtype
+) -> dict[str, _Flat]:
     """A graph without nodes gets one with zero features, since pooling would lose it."""
     graphs, sizes = data.graphs, np.diff(data.graphs.node_offsets)
-    dtype, arcs = torch.get_default_dtype(), graphs.arc_offsets[graphs.node_offsets]
+    arcs = graphs.arc_offsets[graphs.node_offsets]
     rows = np.insert(data.features.rows, graphs.node_offsets[:-1][sizes == 0], len(table))
     padded = torch.from_numpy(np.vstack((table, np.zeros(table.shape[1])))).to(dtype)
     first = graphs.node_offsets[:-1].repeat(np.diff(arcs))
@@ -99,6 +104,9 @@ def _flats(data: GraphData, table: Array, edge_vocabulary: Sequence[str]) -> dic
     if edge_vocabulary:
         features = torch.from_numpy(edge_table(graphs, edge_vocabulary)).to(dtype)
         flats["edge_attr"] = _Flat(features, arcs)
+    if "weight" in edge_vocabulary:
+        weights = torch.from_numpy(edge_table(graphs, ["weight"])[:, 0])
+        flats["edge_weight"] = _Flat(weights.to(torch.get_default_dtype()), arcs)
     return flats
 
 

@@ -1,6 +1,7 @@
 """Calling a user's module as it expects, and reading class scores from what it returns."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,10 @@ Auxiliary = Callable[[nn.Module, Any, Any], Any]
 """Of the module, the batch and the output."""
 
 _ALIASES = {"batch_size": "num_graphs", "batch_index": "batch"}
+_INVERSES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "Sigmoid": lambda chance: chance.logit(eps=1e-7),
+    "Softmax": lambda chances: chances.clamp(min=1e-30).log(),
+}
 
 
 class Called(nn.Module):
@@ -23,14 +28,27 @@ class Called(nn.Module):
         parameters = inspect.signature(module.forward).parameters.values()
         self._named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self._takes_parts = any(p.name in ("x", "edge_index") for p in self._named)
+        self._undo: Callable[[torch.Tensor], torch.Tensor] | None = None
+
+    def try_out(self, cut: Callable[[], Any]) -> None:
+        """Lazy layers get their shapes, and a last step that makes probabilities is noticed."""
+        self.eval()
+        with torch.enable_grad():
+            step = getattr(_first(self._output(cut())), "grad_fn", None)
+        while step and re.match("Squeeze|Unsqueeze|View|Reshape|Select|Alias", step.name()):
+            step = step.next_functions[0][0]
+        self._undo = _INVERSES.get(step.name().partition("Backward")[0]) if step else None
 
     def forward(self, cut: Callable[[], Any]) -> torch.Tensor | Penalised:
         batch = cut()
-        output = self.module(**self._parts(batch)) if self._takes_parts else self.module(batch)
-        scores = self._scores(output[0] if isinstance(output, tuple | list) else output, batch)
+        output = self._output(batch)
+        scores = self._scores(_first(output), batch)
         if self._auxiliary is None:
             return scores
         return Penalised(scores, self._auxiliary(self.module, batch, output))
+
+    def _output(self, batch: Any) -> Any:
+        return self.module(**self._parts(batch)) if self._takes_parts else self.module(batch)
 
     def _parts(self, batch: Any) -> dict[str, Any]:
         """For a signature such as `forward(x, edge_index, batch, edge_attr=None)`."""
@@ -48,6 +66,7 @@ class Called(nn.Module):
 
     def _scores(self, output: Any, batch: Any) -> torch.Tensor:
         """Logits and log-probabilities serve alike. Two classes may share one logit."""
+        output = self._undo(output) if self._undo else output
         graphs, shape = batch.num_graphs, tuple(getattr(output, "shape", ()))
         if self._classes == 2 and shape in ((graphs,), (graphs, 1)):
             return nn.functional.pad(output.reshape(graphs, 1), (1, 0))
@@ -58,6 +77,10 @@ class Called(nn.Module):
                 f"{(graphs, self._classes)}, and gave {shape or type(output).__name__}.{hint}"
             )
         return output
+
+
+def _first(output: Any) -> Any:
+    return output[0] if isinstance(output, tuple | list) else output
 
 
 def further_outputs(weight: float) -> Auxiliary:

@@ -45,7 +45,7 @@ class ModuleLearner(NeuralLearner):
         return {
             "arguments": settings.arguments_for(self._module, point),
             "edge_vocabulary": edge_vocabulary(data.graphs, train),
-            **{name: point[name] for name in ("transforms", "auxiliary_loss")},
+            **{name: point[name] for name in ("transforms", "integer_features", "auxiliary_loss")},
         }
 
     def evaluation_size(self, point: Point) -> int:
@@ -57,12 +57,17 @@ class ModuleLearner(NeuralLearner):
     def batcher(self, inputs: Inputs[GraphData], model: Trained) -> PygBatcher:
         """Transforms are slow, and the points of a fold mostly ask for the same."""
         edges, calls = model.design["edge_vocabulary"], model.design["transforms"]
-        data, key = inputs.data, json.dumps([model.vocabulary, edges, calls, inputs.device])
+        data, whole = inputs.data, model.design["integer_features"]
+        key = json.dumps([model.vocabulary, edges, calls, whole, inputs.device])
         if self._latest is None or self._latest[0] is not data or self._latest[1] != key:
             stock = torch_geometric.transforms
             transforms = [settings.maker(c, "transform", self._module, stock)() for c in calls]
             table = feature_table(inputs, model.vocabulary, data.graphs.nodes)
-            self._latest = data, key, PygBatcher(data, table, edges, transforms, inputs.device)
+            self._latest = (
+                data,
+                key,
+                PygBatcher(data, table, edges, transforms, whole, inputs.device),
+            )
         return self._latest[2]
 
     def build(self, model: Trained, batcher: Any) -> nn.Module:
@@ -77,8 +82,7 @@ class ModuleLearner(NeuralLearner):
             counts["$edge_features"] = None
         module = self._module(**settings.with_counts(arguments, counts))
         network = Called(module, model.classes, self._auxiliary(model.design["auxiliary_loss"]))
-        with torch.no_grad():  # Lazy layers get their shapes.
-            network.to(batcher.device).eval().forward(batcher.sample)
+        network.to(batcher.device).try_out(batcher.sample)
         return network
 
     def _auxiliary(self, named: str | float | None) -> Auxiliary | None:

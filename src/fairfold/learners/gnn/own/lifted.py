@@ -11,7 +11,7 @@ from fairfold.learners.gnn.learner import NeuralLearner, Trained
 from fairfold.learners.gnn.own import settings
 from fairfold.protocol.learner import Point
 
-_ONLY_FOR_PYG = {"transforms", "optimiser", "scheduler", "auxiliary_loss"}
+_ONLY_FOR_PYG = {"transforms", "integer_features", "optimiser", "scheduler", "auxiliary_loss"}
 
 
 class LiftedLearner(NeuralLearner):

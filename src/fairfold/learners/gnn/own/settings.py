@@ -24,6 +24,7 @@ TRAINING: dict[str, tuple[Any, Any]] = {
     "patience": (_Count, 30),
     "stop_on": (Literal["loss", "accuracy"], "loss"),
     "transforms": (list[str], []),
+    "integer_features": (bool, False),
     "optimiser": (str, "Adam"),
     "scheduler": (str | None, None),
     "auxiliary_loss": (str | _Amount | None, None),
@@ -32,13 +33,18 @@ TRAINING: dict[str, tuple[Any, Any]] = {
 
 _CUSTOMARY = {
     "$features": (
-        "in_channels in_dim in_feats in_features input_dim inputs features num_features "
-        "num_node_features"
+        "num_features num_node_features in_channels in_features in_feats in_dim input_dim inputs "
+        "features"
     ),
-    "$classes": "out_channels out_dim output_dim classes n_classes num_classes",
-    "$edge_features": "edge_dim edge_features num_edge_features",
+    "$classes": "num_classes n_classes classes out_channels out_dim output_dim",
+    "$edge_features": "edge_dim num_edge_features edge_features",
 }
-"""The arguments that get a count without being told."""
+"""The first of these that a constructor has gets the count without being told."""
+_MISNAMED = {
+    "lr": "learning_rate",
+    "optimizer": "optimiser",
+    **dict.fromkeys(("num_epochs", "n_epochs", "max_epochs"), "epochs"),
+}
 
 
 def with_defaults(point: Point) -> Json:
@@ -56,13 +62,17 @@ def arguments_for(network: type, point: Point) -> Json:
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     given = {name: value for name, value in point.items() if name not in TRAINING}
     for name, value in given.items():
+        if name in _MISNAMED and name not in named:
+            raise FairfoldError(f"unknown key '{name}'. Did you mean '{_MISNAMED[name]}'?")
         if name not in named and all(p.kind is not p.VAR_KEYWORD for p in parameters):
             raise FairfoldError(f"{network.__name__}: {unknown('key', name, [*named, *TRAINING])}")
         if isinstance(value, str) and value.startswith("$") and value not in _CUSTOMARY:
             raise FairfoldError(f"`{name}`: {unknown('count', value, _CUSTOMARY)}")
     for count, names in _CUSTOMARY.items():
         if count not in given.values():
-            given = {name: count for name in names.split() if name in named} | given
+            given = (
+                dict.fromkeys([name for name in names.split() if name in named][:1], count) | given
+            )
     for name, parameter in named.items():
         if name not in given and parameter.default is parameter.empty:
             if name not in TRAINING:
