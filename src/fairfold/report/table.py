@@ -85,7 +85,7 @@ def _tex(text: str) -> str:
 
 def _letter(sign: str) -> str:
     """What pdfLaTeX lacks, it gets in a form that it has. Other engines get the sign itself."""
-    base, *marks = unicodedata.normalize("NFD", sign)
+    base, *marks = list(unicodedata.normalize("NFD", sign))
     if (base.isascii() and set(marks) <= set(_ACCENTS) and len(marks) < 2) or sign in "ßæÆøØłŁ–—":
         return sign
     name = unicodedata.name(sign, "").lower().replace("lamda", "lambda")

@@ -188,7 +188,7 @@ def _with_legend(
 
 
 def _arms(result: Result) -> Array:
-    return np.abs(np.array(result.interval or [result.mean] * 2) - result.mean)[:, None]
+    return np.array([[abs(end - result.mean)] for end in result.interval or [result.mean] * 2])
 
 
 def _models(evidence: Evidence) -> list[str]:
