@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 from rdkit import Chem
 
-from fairfold.data import archive, molecules
+from fairfold.data import archive, chemistry
 from fairfold.data.formats import read_graphs
 from fairfold.errors import FairfoldError
 from fairfold.tasks.graphs import GraphTask
@@ -200,7 +200,7 @@ def test_the_label_can_be_chosen():
         (GSPAN.replace("v 1 C", "v 0 C"), {}, "line 3: the node 0 is listed twice"),
         (GSPAN + "q 1\n", {}, "line 22: expected `t # id`"),
         ("v 0 A\n", {}, "line 1: a graph must start"),
-        (GSPAN, {"label": "y"}, "gSpan text has none"),
+        (GSPAN, {"label": "y"}, "and this is gSpan text"),
         (GSPAN, {"member": "other"}, "unknown member"),
         (NEL.replace("e 1 2 single", "e 1"), {}, "line 4: expected `n id label`"),
     ],
@@ -233,7 +233,7 @@ def test_a_gzip_file_is_measured_as_it_is_read(monkeypatch):
 
 def test_without_rdkit_only_molecules_fail(monkeypatch):
     monkeypatch.setitem(sys.modules, "rdkit", None)
-    molecules._chem.cache_clear()
+    chemistry.chem.cache_clear()
     check(read(GSPAN))
     with pytest.raises(FairfoldError, match="pip install rdkit"):
         read(table())

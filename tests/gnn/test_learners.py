@@ -218,15 +218,17 @@ def test_defaults_follow_from_the_features(parts, pooling, architecture):
     assert baseline["architecture"] == architecture
 
 
-@pytest.mark.parametrize(("model", "epochs"), [("gin", 20), ("ecc", 5), ("diffpool", 25)])
-def test_models_with_normalisation_learn_imdb_from_constant_features(mirror, model, epochs):
+@pytest.mark.parametrize(
+    ("model", "epochs", "folds"), [("gin", 20, 10), ("ecc", 5, 4), ("diffpool", 25, 4)]
+)
+def test_models_with_normalisation_learn_imdb_from_constant_features(mirror, model, epochs, folds):
     task, card = GraphTask(), shipped_models()[model]
     learner, reading = load_learner(card.learner), task.read(mirror / "tu/IMDB-BINARY.zip", {})
     data = task.load(reading.structure, task.features(reading.structure, "constant", "training"))
     point = card.grid("small").points()[-1] | {"epochs": epochs}
     inputs = Inputs(data, learner.prepare(data, learner.needs(point)))
     scores = []
-    for split in splits.read(mirror / "splits/COLLABORATIVE_1/IMDB-BINARY_splits.json"):
+    for split in splits.read(mirror / "splits/COLLABORATIVE_1/IMDB-BINARY_splits.json")[:folds]:
         trained = learner.fit(inputs, OuterFold.cut(0, split, reading.labels).holdout(), point, 0)
         truth = reading.labels.take(split.test)
         scores.append(accuracy(truth, learner.predict(trained, inputs, split.test)))

@@ -265,6 +265,5 @@ def test_asking_for_one_atom_gives_what_asking_for_all_does():
 
 def test_weights_that_overflow_are_not_written():
     with np.errstate(all="ignore"), pytest.raises(FairfoldError, match="without bound"):
-        MarkovLogicNetwork("S(p)\nS(x)").learn(
-            ["S(A)", "S(B)"], query="S", method="cd", rate=1e308, prior_std=1e-5
-        )
+        atoms = [f"S(A{n})" for n in range(40)]
+        MarkovLogicNetwork("S(p)\nS(x)").learn(atoms, query="S", method="cd", rate=1e308)

@@ -35,54 +35,88 @@ def test_the_chemists_tutorial(tmp_path):
     assert re.search(r"total +65 +\d", project.call(*start))
     study = Path("molecules.yaml").read_text()
     assert re.sub(" +#", " #", study) == re.sub(" +#", " #", page["yaml"]).replace("p_np", "kind")
-    Path("molecules.yaml").write_text(re.sub(r"  baseline.*\n", "", study.replace("5  ", "2  ")))
+    Path("molecules.yaml").write_text(re.sub(r"  gin.*\n", "", study.replace("5  ", "2  ")))
     assert re.search(r"test roc_auc.*best of 2 scores", project.call(*export), re.DOTALL)
     project.call(*predict)
     rows = csv.DictReader(Path("predictions.csv").read_text().splitlines())
     assert [(row["id"], row["predicted"]) for row in rows] == [("x", "acid"), ("y", "amine")]
 
 
-def test_the_researchers_tutorial_then_an_edit_an_export_a_fault_and_cleaning(tmp_path):
+def test_the_researchers_tutorial_and_the_export_of_its_model(tmp_path):
     project, page = Project(tmp_path), blocks("tutorial-model.md")
-    project.results, net = tmp_path / "results/study", Path("net.py")
+    project.results = tmp_path / "results/study"
     write_zip("t.zip", tu_files(*rings_and_trees()))
-    net.write_text(page["python"])
+    Path("net.py").write_text(page["python"])
     study = page["yaml"].replace("PROTEINS: {}", "t: {path: t.zip}").replace("folds: 5", "folds: 2")
-    Path("study.yaml").write_text(re.sub(r"  gin.*\n", "", study).replace("32, 64", "32"))
+    Path("study.yaml").write_text(re.sub(r"  \w+: {grid.*\n", "", study).replace("32, 64", "32"))
     check, run = commands(page)
     assert "FAIL" not in project.call(*check)
     project.call(*run)
-    assert [float(row["mean"]) > 60 for row in project.table("scores")] == [True, True]
+    assert float(project.table("scores")[0]["mean"]) > 60
 
-    before = project.records()
-    net.write_text(page["python"].replace("global_add_pool", "global_max_pool"))
-    output = project.call("fairfold", "export", "study.yaml", "--model", "mine")
-    assert "because net changed" in output
-    assert {learner for learner, _ in project.trainings_since(before)} == {"Net"}
-    story = project.call("fairfold", "store", "why", "results/study/cells/t/default/mine")
-    assert re.search(r'learner: "net:Net".*"hidden": 32.*torch 2\.', story, re.DOTALL)
-
-    stale = {a for a, record in before.items() if record["inputs"].get("learner") == "net:Net"}
-    stale = {address for address in stale if address.parts[0] == "trainings"}
-    project.call("fairfold", "store", "clean", "--yes")
-    after = project.records()
-    assert {a for a in before if a.parts[0] == "trainings" and a not in after} == stale != set()
-    assert re.search(r"total +0 +0", project.call("fairfold", "estimate", "study.yaml"))
-
-    predict = "fairfold", "predict", "study.fairfold", "t.zip", "--trust-code"
-    here = project.call(*predict)
-    net.write_text(page["python"].replace("x = self.second", "x = [][0] + self.second"))
+    project.call("fairfold", "export", "study.yaml", "--no-score")
     elsewhere = Project(tmp_path / "elsewhere")
     elsewhere.folder.mkdir()
     for name in ("study.fairfold", "t.zip"):
-        shutil.copy(name, elsewhere.folder)
-    assert elsewhere.call(*predict) == here
-    assert here.count(",ring,") + here.count(",tree,") == 40
+        shutil.move(name, elsewhere.folder)
+    Path("net.py").unlink()
+    output = elsewhere.call("fairfold", "predict", "study.fairfold", "t.zip", "--trust-code")
+    predicted = re.findall(r"^\d+,(\w+),", output, re.MULTILINE)
+    assert sum(map(str.__eq__, predicted, rings_and_trees()[1])) > 28
 
-    output = project.call(*run, succeeds=False)
-    traceback = r"Traceback .*\n  File \".*net\.py\", line 13, in forward\n"
+
+LEARNER = """\
+import numpy as np
+
+from fairfold.custom import Bundle, Learner
+
+
+class Mine(Learner):
+    def fit(self, inputs, fold, point, seed):
+        return Bundle({"odds": np.random.default_rng(seed).random(2) + point["lift"]})
+
+    def predict(self, model, inputs, units):
+        return np.tile(model.arrays["odds"] / model.arrays["odds"].sum(), (len(units), 1))
+
+    save = load = lambda self, model: model
+"""
+
+
+def test_an_edit_then_cleaning_then_a_fault(tmp_path):
+    project, code = Project(tmp_path), Path("mine.py")
+    write_zip("t.zip", tu_files(*rings_and_trees()))
+    code.write_text(LEARNER)
+    project.write_study(
+        datasets={"t": {"path": "t.zip"}},
+        models={"mine": {"learner": "mine.py:Mine", "lift": 1}, "prior": {"learner": "toys:Prior"}},
+        protocol={"folds": 2, "final_runs": 1},
+    )
+    project.run()
+    before = project.records()
+    code.write_text(LEARNER.replace("random(2)", "random(2) / 2"))
+    assert "because mine changed" in project.call("fairfold", "export", "s.yaml", "--model", "mine")
+    assert {learner for learner, _ in project.trainings_since(before)} == {"Mine"}
+    story = project.call("fairfold", "store", "why", "results/s/cells/t/default/mine")
+    assert re.search(r'learner: "mine:Mine".*"lift": 1.*numpy 2\.', story, re.DOTALL)
+
+    trainings = {a: record for a, record in before.items() if a.parts[0] == "trainings"}
+    stale = {a for a, record in trainings.items() if record["inputs"]["learner"] == "mine:Mine"}
+    assert "Add --yes" in project.call("fairfold", "store", "clean")
+    project.call("fairfold", "store", "clean", "--yes")
+    assert trainings.keys() - project.records().keys() == stale != set()
+    assert "8 of 8 trainings done" in project.call("fairfold", "status", "s.yaml")
+    assert re.search(r"trainings +8 ", project.call("fairfold", "store", "size"))
+    next(Path("fairfold-store/trainings").rglob("*.npy")).write_bytes(b"")
+    assert "1 dropped" in project.call("fairfold", "store", "verify", succeeds=False)
+
+    predict = "fairfold", "predict", "s.fairfold", "t.zip", "--trust-code"
+    predicted = project.call(*predict)
+    code.write_text(LEARNER.replace('point["lift"]', "[][0]"))
+    assert project.call(*predict) == predicted
+    output = project.run(succeeds=False)
+    traceback = r"Traceback .*\n  File \".*mine\.py\", line 8, in fit\n"
     assert re.search(rf"mine on t, fold \d: the model's own code failed\.\n{traceback}", output)
-    assert re.search(r'IndexError: .*\nAt the grid point \{"hidden": 32,', output)
+    assert re.search(r'IndexError: .*\nAt the grid point \{"lift": 1\}', output)
     assert "src/fairfold" not in output
 
 

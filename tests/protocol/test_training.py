@@ -120,7 +120,9 @@ def test_a_fold_holds_no_trace_of_its_test_labels_and_scoring_copes_with_an_unse
     assert OuterFold.cut(0, split, changed).to_json() == outer.to_json()
     final = retrain(trainer, outer, select(trainer, outer, [{}], accuracy, 0), 1, None, 0)
     assert score_fold(final, changed, METRICS)["scores"] == {"accuracy": 0}
-    assert {(row["label"], row["predicted"]) for row in predictions(final, changed)} == {("0", "b")}
+    assert {(row["label"], row["predicted"]) for row in predictions(final, changed, ())} == {
+        ("0", "b")
+    }
 
 
 def test_units_with_many_targets_go_through_the_same_protocol():
@@ -129,7 +131,7 @@ def test_units_with_many_targets_go_through_the_same_protocol():
     trainer, outer, labels = setting("Lexicon", "toys:Documents", documents)
     final = retrain(trainer, outer, select(trainer, outer, [{}], accuracy, 0), 1, 0.1, 0)
     assert score_fold(final, labels, METRICS)["scores"] == {"accuracy": 100}
-    assert len(list(predictions(final, labels))) == sum(len(documents[u]) for u in outer.test)
+    assert len(list(predictions(final, labels, ()))) == sum(len(documents[u]) for u in outer.test)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def take(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
 
     def take_afresh():
-        for cached in (module.fingerprint, module._locate, module._scan):
+        for cached in (module.fingerprint, module.locate, module._scan):
             cached.cache_clear()
         return module.fingerprint("sample.model:Model")
 

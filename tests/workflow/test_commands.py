@@ -14,7 +14,9 @@ def project(tmp_path):
 
 
 def files_in(folder):
-    return [path for path in Path(folder).rglob("*") if path.is_file() and path.suffix != ".log"]
+    """But for logs, and the store's note that a study has run."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return [path for path in files if path.suffix != ".log" and path.parent.name != "studies"]
 
 
 def test_inspect_counts_what_it_read_and_repaired(project, tmp_path):
@@ -97,7 +99,7 @@ def test_repairs_copies_and_a_small_class_are_reported_and_the_run_goes_on(proje
         assert remark in output
     assert [row["features"] for row in project.table("scores")] == ["constant", "degree"]
     predictions = (project.results / "cells/t/degree/prior/predictions.csv").read_text()
-    assert {line.split(",")[3] for line in predictions.splitlines()[1:]} == {"-1", "1", "7"}
+    assert {line.split(",")[4] for line in predictions.splitlines()[1:]} == {"-1", "1", "7"}
 
 
 def test_other_preprocessing_gets_a_new_key(project):

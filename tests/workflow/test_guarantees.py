@@ -142,7 +142,7 @@ def test_a_rerun_does_nothing_and_prints_the_table_again(finished):
         return {path: path.stat().st_mtime_ns for path in finished.results.rglob("*")}
 
     before = stamps()
-    assert "Nothing to be done" in finished.snakemake()
+    assert "Nothing to be done" in finished.snakemake("tables")
     assert (finished.results / "summary.txt").read_text() in finished.run()
     assert stamps() == before
 

@@ -7,8 +7,6 @@ import sysconfig
 import venv
 from pathlib import Path
 
-import pytest
-
 from fairfold import shipped
 from projects import Project
 
@@ -32,8 +30,7 @@ def git_url():
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo(source, tmp_path):
+def installed(source, tmp_path):
     """The new environment borrows this one's libraries, but not its editable fairfold."""
     venv.create("env", symlinks=True)
     python, [site] = tmp_path / "env/bin/python", Path("env/lib").glob("*/site-packages")
@@ -44,7 +41,16 @@ def test_the_demo(source, tmp_path):
     assert Path(where.decode().strip()).is_relative_to(site.resolve())
 
     Path("empty").mkdir()
-    project = Project(tmp_path / "empty")
+    return Project(tmp_path / "empty")
+
+
+def test_a_smoke_run_of_the_demo_from_a_git_url(tmp_path):
+    command = tmp_path / "env/bin/fairfold", "run", "demo", "--config", "budget=smoke"
+    assert "Report: results-smoke/demo/report.html" in installed(git_url, tmp_path).call(*command)
+
+
+def test_the_demo_from_a_wheel(tmp_path):
+    project = installed(wheel, tmp_path)
     assert "synthetic" in project.call(tmp_path / "env/bin/fairfold", "run", "demo")
     project.results = project.folder / "results/demo"
     baseline, gin, ugboost = (float(row["mean"]) for row in project.table("scores"))

@@ -21,13 +21,18 @@ def project(tmp_path):
 
 def write_study(project, models, **more):
     protocol = {"folds": 2, "final_runs": 2}
-    project.write_study(datasets={"t": {"path": "t.zip"}}, models=models, protocol=protocol, **more)
+    project.write_study(
+        datasets={"t": {"path": "t.zip", "node_names": [*"CNO"]}},
+        models=models,
+        protocol=protocol,
+        **more,
+    )
 
 
 def test_every_model_runs_on_data_with_empty_one_node_and_edgeless_graphs(project):
     models = [name for name, card in shipped_models().items() if card.task == "graphs"]
     write_study(project, {name: {"grid": "small"} for name in models})
-    project.run("--config", "budget=smoke")
+    project.run("all", "--config", "budget=smoke")
     project.results = project.folder / "results-smoke/s"
     statuses = {row["model"]: row["status"] for row in project.table("scores")}
     assert statuses == dict.fromkeys(models, "ok")

@@ -73,7 +73,7 @@ def _check(options: Json, format_name: str) -> None:
         raise FairfoldError(f"scaffolds need SMILES or SDF, and this is {format_name}.")
     for key in sorted(options.keys() - _only(options, format_name).keys()):
         if options[key] and "like" not in options:
-            formats = " or ".join(name for name, keys in _OPTIONS.items() if key in keys)
+            formats = ", ".join(name for name, keys in _OPTIONS.items() if key in keys)
             raise FairfoldError(f"`{key}` is for {formats}, and this is {format_name}.")
 
 

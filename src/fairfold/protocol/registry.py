@@ -1,10 +1,12 @@
 """Tasks and learners are known by import strings, so naming one costs no import."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from fairfold.errors import FairfoldError, unknown
@@ -58,7 +60,7 @@ def resolve(text: str) -> Any:
     sys.path[:0] = [folder for folder in target.folders if folder not in sys.path]
     counted, before = own_sources(text) if target.folders else {}, set(sys.modules)
     try:
-        module = importlib.import_module(target.module)
+        module = _import(target.module)
     except SystemExit:
         raise FairfoldError(
             f"{target.module} exits when it is imported. Put its script under `if __name__ == "
@@ -73,6 +75,18 @@ def resolve(text: str) -> Any:
         public = (key for key, value in vars(module).items() if callable(value))
         raise FairfoldError(f"{target.module}: {unknown('name', target.name, public)}")
     return getattr(module, target.name)
+
+
+def _import(name: str) -> ModuleType:
+    """torch makes a million lasting objects, which the collector would search again and again."""
+    if name in sys.modules or not gc.isenabled():
+        return importlib.import_module(name)
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -82,7 +82,7 @@ def retrain(
 def _search(trials: Sequence[Json]) -> Json:
     """Its size, its cost, and the values of its numeric parameters."""
     points = [trial["point"] for trial in trials]
-    numeric = (key for key in points[0] if all(type(p[key]) in (int, float) for p in points))
+    numeric = (key for key in points[0] if all(type(p.get(key)) in (int, float) for p in points))
     return {
         "points": len(points),
         "seconds": sum(trial["own_seconds"] for trial in trials),

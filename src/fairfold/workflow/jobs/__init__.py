@@ -5,6 +5,8 @@ run's journal what the user should see.
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import inspect
 import json
@@ -35,6 +37,7 @@ log = logging.getLogger("fairfold")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # A last search for cycles would be a tenth of a short job.
     spec = json.loads(sys.argv[1])
     module = importlib.import_module(f"{__name__}.{STAGES[spec['stage']]}")
     stage = getattr(module, spec["stage"])
