@@ -264,6 +264,6 @@ def test_asking_for_one_atom_gives_what_asking_for_all_does():
 
 
 def test_weights_that_overflow_are_not_written():
+    atoms = [f"S(A{n})" for n in range(40)]
     with np.errstate(all="ignore"), pytest.raises(FairfoldError, match="without bound"):
-        atoms = [f"S(A{n})" for n in range(40)]
         MarkovLogicNetwork("S(p)\nS(x)").learn(atoms, query="S", method="cd", rate=1e308)
