@@ -18,7 +18,7 @@ from fairfold.workflow.progress import Progress, duration
 from fairfold.workflow.specs import planned_trainings
 
 _POLL_SECONDS = 0.25
-_FIGURES_NAMED = 4
+_FILES_NAMED = 4
 _CLOSING_REMARKS = ("Exiting because a job execution failed", "At least one job did not complete")
 
 
@@ -66,9 +66,12 @@ class Console(logging.Filter):
             f"{counted(trained, 'training')} run, {reused:,} taken from {self._plan.store.root}.\n"
         )
         if not self._show_summaries():
-            for path in self._outputs:
-                if path.parent.name in ("tables", "exhibits") and path.suffix != ".png":
-                    print(f"Wrote {path}")
+            for folder in ("tables", "exhibits"):
+                paths = sorted(path for path in self._outputs if path.parent.name == folder)
+                if paths[_FILES_NAMED:]:
+                    print(f"Wrote {len(paths)} files to {os.path.commonpath(paths)}")
+                else:
+                    print("".join(f"Wrote {path}\n" for path in paths), end="")
 
     def fail(self) -> None:
         self._stop()
@@ -96,9 +99,9 @@ class Console(logging.Filter):
             print(f"Tables: {summary.parent / 'tables'}")
             print(f"Predictions: {summary.parent / 'cells'}", flush=True)
         figures = sorted(str(p) for job in jobs for p in job.output if str(p).endswith(".png"))
-        for path in figures[-_FIGURES_NAMED:]:
+        for path in figures[-_FILES_NAMED:]:
             print(f"Figure: {path}", flush=True)
-        if more := figures[:-_FIGURES_NAMED]:
+        if more := figures[:-_FILES_NAMED]:
             print(f"{counted(len(more), 'more figure')}: {os.path.commonpath(more)}", flush=True)
         for page in sorted(str(job.output[0]) for job in jobs if job.rule.name == "page"):
             print(

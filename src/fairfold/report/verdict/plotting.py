@@ -52,31 +52,37 @@ def cost(evidence: Evidence, _: Store) -> Figure | None:
 
 
 def curves(evidence: Evidence, store: Store) -> Figure | None:
-    models, found = _models(evidence), dict[Result, list[Array]]()
-    for result in (result for result in evidence.results if result.competes):
-        runs = (store.follow({"address": fold["record"]}).load() for fold in result.folds[:10])
-        if losses := [
-            run.arrays["report.curve"][:, 0] for run in runs if "report.curve" in run.arrays
-        ]:
-            found[result] = losses
+    models = _models(evidence)
+    found = {r: losses for r in evidence.results if r.competes and (losses := _losses(r, store))}
 
     def draw(panel: Axes, contest: Contest) -> None:
-        shown = [result for result in contest.rivals if result in found]
-        for result in shown:
-            look = style(models.index(result.model))
-            for loss in found[result]:
-                epochs, best = np.arange(len(loss)) + 1, [int(np.nanargmin(loss))]
-                panel.plot(epochs, loss, lw=0.7, alpha=0.6, markevery=best, **look)
+        ends = []
+        for result in filter(found.__contains__, contest.rivals):
+            epochs, look = (
+                np.arange(max(map(len, found[result]))) + 1,
+                style(models.index(result.model)),
+            )
+            held = [np.pad(loss, (0, len(epochs) - len(loss)), "edge") for loss in found[result]]
+            low, middle, high = np.quantile(
+                np.fmin.accumulate(held, axis=1), [0.25, 0.5, 0.75], axis=0
+            )
+            panel.plot(epochs, middle, lw=1.3, markevery=[-1], **look)
+            panel.fill_between(epochs, low, high, color=look["color"], alpha=0.2, lw=0)
+            ends.append(middle[-1])
         plain_log_axis(panel)
-        typical = max(np.nanmedian(loss) for result in shown for loss in found[result])
-        least = min(np.nanmin(loss) for result in shown for loss in found[result])
-        panel.set(
-            xlabel="epoch", ylabel="validation loss", ylim=(0.9 * least, 1.6 * typical + 1e-6)
-        )
+        panel.set(xlabel="epoch", ylabel="lowest validation loss so far")
+        bottom, top = panel.get_ylim()
+        panel.set_ylim(max(bottom, 0.5 * min(ends)), min(top, 2.5 * max(ends) + 0.5))
 
-    title = "A final run of each fold, marked at its lowest loss"
+    title = "The first final runs: median and quartiles over the folds"
     figure = _each(evidence, lambda c: any(r in found for r in c.rivals), draw, title)
     return _with_legend(figure, models, [result.model for result in found])
+
+
+def _losses(result: Result, store: Store) -> list[Array]:
+    """For each fold, if the model trains in epochs."""
+    runs = (store.follow({"address": fold["record"]}).load().arrays for fold in result.folds)
+    return [run["report.curve"][:, 0] for run in runs if "report.curve" in run]
 
 
 def ranks(evidence: Evidence, _: Store) -> Figure | None:

@@ -71,7 +71,7 @@ def _against_the_baseline(contest: Contest) -> Iterator[str]:
             verdict = "beats" if test.one is result else "loses to"
             verdict = verdict if test.is_real else "cannot be told apart from"
             yield (
-                f"{result.model} {verdict} {baseline.model}, which ignores the structure: "
+                f"{result.model} {verdict} the structure-agnostic {baseline.model}: "
                 f"{_size(test, result)})."
             )
 
