@@ -9,12 +9,12 @@ import numpy as np
 from fairfold.bundle import Array, Json
 from fairfold.data import roles
 from fairfold.data.archive import Member
-from fairfold.data.attributes import categories, encode
+from fairfold.data.attributes import IS, categories, encode
 from fairfold.data.classes import label_column
 from fairfold.data.collection import Annotations, Collection, assemble, collect, group_numbers
 from fairfold.data.roles import HEADINGS, column_for
 from fairfold.data.tables import Row, Table, folded
-from fairfold.errors import FairfoldError
+from fairfold.errors import FairfoldError, listed
 
 MAX_CATEGORIES = 1000
 _ROW_IDS = ("id", "edge id", "edgeid", "key", "index", "row")
@@ -88,8 +88,13 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
         repairs,
         ids=list(number),
         groups=None if group is None else group_numbers(listing, group, cells),
-        choices={} if label is None else {"label_column": listing.name(label)},
+        choices=({} if label is None else {"label_column": listing.name(label)})
+        | {f"{what}_columns": _headings(graphs.attribute_names(what)) for what in ("node", "edge")},
     )
+
+
+def _headings(attributes: Sequence[str]) -> str:
+    return listed([*dict.fromkeys(name.partition(IS)[0] for name in attributes)]) or "none"
 
 
 def _required(table: Table, role: str, options: Json) -> int:

@@ -1,5 +1,6 @@
 """GraphML, through networkx: a file for each graph, or many graphs in a file."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -19,7 +20,7 @@ def graphml_among(found: Sequence[Member]) -> list[Member]:
 def graphml_tables(files: Sequence[Member]) -> Tables:
     """A graph is named after its file, and if that has several, also by its number from 1."""
     check_size(files)
-    listing, stems = Listing(), [str(file).partition(".graphml")[0] for file in files]
+    listing, stems = Listing(), [re.sub(r"(?i)\.graphml.*", "", str(file)) for file in files]
     are_distinct = len(set(stems)) == len(stems)
     for file, stem in zip(files, stems, strict=True):
         graphs, name = _parsed(file), stem if are_distinct else str(file.path)

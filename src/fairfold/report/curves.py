@@ -35,7 +35,7 @@ def plot_curves(quantity: str, rows: Sequence[Json]) -> Figure:
     keys = [
         Line2D([], [], **style(index))
         if any(row["line"] == line and row["x"] is not None for row in rows)
-        else Line2D([], [], color=f"C{index}", linestyle="--")
+        else Line2D([], [], linestyle="--", **style(index))
         for index, line in enumerate(lines)
     ]
     figure.legend(keys, lines, loc="outside lower center", ncols=4, frameon=False)
@@ -47,7 +47,7 @@ def _draw_line(panel: Axes, rows: Sequence[Json], index: int) -> None:
     """A cell without a score leaves a gap. One without an `x` is a level line."""
     for row in rows:
         if row["x"] is None and row["mean"] is not None:
-            panel.axhline(row["mean"], color=f"C{index}", linestyle="--", linewidth=1)
+            panel.axhline(row["mean"], linestyle="--", linewidth=1, clip_on=False, **style(index))
     points = sorted((row for row in rows if row["x"] is not None), key=lambda row: row["x"])
     x, mean, std = (
         [float("nan") if row[key] is None else row[key] for row in points]
