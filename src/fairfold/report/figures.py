@@ -14,8 +14,8 @@ from fairfold.bundle import Json
 from fairfold.store.files import write_bytes
 
 DPI = 130
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000")
-"""Okabe and Ito's, which stay apart for colour-blind readers, less their pale yellow."""
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#999999")
+"""Okabe and Ito's, which stay apart for colour-blind readers, with grey for their pale yellow."""
 _MARKERS = "osD^vP*X<>"
 
 mpl.rcParams.update(

@@ -54,4 +54,5 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 def _score(row: Json, digits: int) -> str:
     if row["status"] != Status.OK:
         return str(row["status"])
-    return f"{row['mean']:.{digits}f} ± {row['std']:.{digits}f}"
+    spread = f" ± {row['std']:.{digits}f}" if row["folds"] > 1 else ""
+    return f"{row['mean']:.{digits}f}{spread}"
