@@ -45,6 +45,11 @@ def fingerprint(*targets: str) -> Fingerprint:
     return dict(sorted((digests | versions).items()))
 
 
+def library_versions(code: Fingerprint) -> dict[str, str]:
+    """The numeric libraries of a fingerprint. A version has a dot, and a digest has none."""
+    return {name: value for name, value in code.items() if "." in value}
+
+
 def own_sources(target: str) -> dict[str, Path]:
     """The files in a target's fingerprint that are neither fairfold's nor installed, by module."""
     found = _closure([target])[0].items()

@@ -8,7 +8,7 @@ from fairfold.contract.checks import BASIC, CHECKS, BreachError, NotApplicableEr
 from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.cards import ModelCard, shipped_models
 from fairfold.protocol.own import is_own, own_target
-from fairfold.protocol.registry import TASKS, isolated, load_learner
+from fairfold.protocol.registry import TASK_NAMES, TASKS, isolated, load_learner
 from fairfold.protocol.study import load_study
 
 _EPOCHS = 3
@@ -46,8 +46,9 @@ def _one(model: str, task: str | None) -> list[tuple[str, str, ModelCard]]:
 
 def _of_study(path: str) -> Iterator[tuple[str, str, ModelCard]]:
     """Each model once, at the first point of its grid. Another data set becomes a made one."""
-    names = {target: name for name, target in TASKS.items()}
-    cells = {(c.model, names.get(c.variant.data.task)): c for c in load_study(path, True).cells}
+    cells = {
+        (c.model, TASK_NAMES.get(c.variant.data.task)): c for c in load_study(path, True).cells
+    }
     for (model, task), cell in cells.items():
         point = cell.grid.points()[0] | dict.fromkeys(cell.others, "mixed")
         if task:

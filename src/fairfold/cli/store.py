@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairfold.errors import FairfoldError, counted
+from fairfold.fingerprint import library_versions
 
 if TYPE_CHECKING:
     from fairfold.store.entries import Entry, Store
@@ -104,7 +105,7 @@ def _story(entry: "Entry", readings: Sequence["Entry"]) -> Iterator[str]:
             yield f"  {role}: {json.dumps(value)}" + (
                 f", from {json.dumps(origin)}" if origin else ""
             )
-    versions = {name: value for name, value in record["code"].items() if "." in value}
+    versions = library_versions(record["code"])
     own = [f"{n} {v}" for n, v in record["code"].items() if not n.startswith("fairfold")]
     modules = counted(len(record["code"]) - len(versions), "module")
     yield f"  code: {digest(record['code'])}, of {modules}" + f"; {', '.join(own)}" * bool(own)

@@ -8,12 +8,12 @@ import numpy as np
 from fairfold.bundle import Bundle, Json
 from fairfold.errors import FairfoldError
 from fairfold.export.file import Exported
-from fairfold.fingerprint import own_sources
+from fairfold.fingerprint import library_versions, own_sources
 from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.cells import Cell, Study
 from fairfold.protocol.learner import Inputs, Learner
 from fairfold.protocol.loading import Loaded
-from fairfold.protocol.registry import TASKS, load_task
+from fairfold.protocol.registry import TASK_NAMES, TASKS, load_task
 from fairfold.protocol.select import select
 from fairfold.protocol.trainer import Status, Trainer, training_code
 from fairfold.store.entries import Store
@@ -22,7 +22,7 @@ from fairfold.targets import Target
 
 def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> Exported:
     """`score` is the cell's row of the scores table."""
-    task = {target: name for name, target in TASKS.items()}.get(cell.variant.data.task)
+    task = TASK_NAMES.get(cell.variant.data.task)
     loaded = Loaded.of(store, study, cell.variant)
     trainer, seed = loaded.trainer(cell), study.protocol.seed
     if task is None or type(trainer.learner).save is Learner.save:
@@ -47,7 +47,7 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
         for pointer in (loaded.dataset.structure, loaded.dataset.features, loaded.labels)
     )
     options, facts = cell.variant.data.options, labels.meta["facts"]
-    libraries = {k: v for k, v in training_code(cell.learner).items() if "." in v}
+    libraries = library_versions(training_code(cell.learner))
     shipped = (name for name, card in shipped_models(task).items() if card.learner == cell.learner)
     return Exported(
         task=task,

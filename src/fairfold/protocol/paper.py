@@ -10,7 +10,7 @@ from fairfold.protocol.cells import Cell, Study
 from fairfold.protocol.documents import Document
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.models import Models
-from fairfold.protocol.registry import TASKS
+from fairfold.protocol.registry import TASK_NAMES, TASKS
 from fairfold.protocol.schema import StudyFile
 from fairfold.protocol.sources import Source
 from fairfold.protocol.study import find_study
@@ -24,7 +24,7 @@ SOCIAL = ("IMDB-BINARY", "IMDB-MULTI", "REDDIT-BINARY", "REDDIT-MULTI-5K", "COLL
 def identify(study: Study, cell: Cell) -> Json:
     """What reports need to know of a cell, beyond its results."""
     data = cell.variant.data
-    task = next((name for name, target in TASKS.items() if target == data.task), data.task)
+    task = TASK_NAMES.get(data.task, data.task)
     cards = shipped_models(task).items() if task in TASKS else ()
     card = next((name for name, card in cards if card.learner == cell.learner), None)
     if card and cell.model in shipped_models(task):  # Several cards may share one learner.

@@ -21,6 +21,7 @@ TASKS = {
     "names": "fairfold.tasks.names:NameTask",
     "logic": "fairfold.tasks.logic:LogicTask",
 }
+TASK_NAMES = {target: name for name, target in TASKS.items()}
 
 ADAPTERS = {
     "fairfold.lifted.Module": "fairfold.learners.gnn.own.lifted:LiftedLearner",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, listed
+from fairfold.fingerprint import Fingerprint, library_versions
 from fairfold.protocol.cells import Study
 from fairfold.protocol.loading import Loaded
 from fairfold.protocol.replay import replay
@@ -27,13 +28,15 @@ class _Watched(Store):
 def surroundings(study: Study) -> Json:
     """What a key depends on that another shell or environment would change."""
     return {
-        Target.parse(cell.learner).portable: {
-            name: value if "." in value else "present"
-            for name, value in training_code(cell.learner).items()
-            if not Target(name, "").is_shipped
-        }
+        Target.parse(cell.learner).portable: _outside(training_code(cell.learner))
         for cell in study.cells
     }
+
+
+def _outside(code: Fingerprint) -> dict[str, str]:
+    """What is not fairfold's: libraries by their version, and modules by their name alone."""
+    versions = library_versions(code)
+    return {name: versions.get(name, "present") for name in code if not Target(name, "").is_shipped}
 
 
 def check_surroundings(study: Study, at_last_run: Json) -> None:

@@ -6,9 +6,9 @@ from statistics import fmean
 from matplotlib.figure import Figure
 
 from fairfold.bundle import Json
-from fairfold.protocol.trainer import Status
 from fairfold.report.figures import panels, plain_log_axis, style
 from fairfold.report.markdown import markdown
+from fairfold.report.summary import score_text
 
 METRICS = {"auc": "AUC", "cll": "CLL"}
 
@@ -17,7 +17,9 @@ def scores_page(rows: Sequence[Json]) -> str:
     """From rows of the scores table, with the data sets across."""
     parts = []
     for metric, title in METRICS.items():
-        cells = {(r["model"], r["dataset"]): _score(r) for r in rows if r["metric"] == metric}
+        cells = {
+            (r["model"], r["dataset"]): score_text(r, 3) for r in rows if r["metric"] == metric
+        }
         models, datasets = (dict.fromkeys(keys) for keys in zip(*cells, strict=True))
         body = [[model, *(cells.get((model, d), "") for d in datasets)] for model in models]
         parts.append(markdown([title, *datasets], body))
@@ -57,9 +59,3 @@ def plot_learning(rows: Sequence[Json]) -> Figure:
 
 def _latest(points: Sequence[Json], iteration: int) -> Json:
     return next((p for p in reversed(points) if p["iteration"] <= iteration), points[0])
-
-
-def _score(row: Json) -> str:
-    if row["status"] != Status.OK:
-        return str(row["status"])
-    return f"{row['mean']:.3f}" + (f" ± {row['std']:.3f}" if row["folds"] > 1 else "")

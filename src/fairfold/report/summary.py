@@ -32,7 +32,7 @@ def _table(scores: Sequence[Json], datasets: Sequence[Json]) -> str:
     for about in datasets:
         key = about["dataset"], about["features"]
         if own := [row for row in scores if (row["dataset"], row["features"]) == key]:
-            cells = {row["model"]: _score(row, digits) for row in own}
+            cells = {row["model"]: score_text(row, digits) for row in own}
             majority = "" if about["majority"] is None else f"{about['majority']:.1f}"
             rows.append([*key, str(own[0]["folds"]), majority, *(cells.get(m, "") for m in models)])
     filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
@@ -51,7 +51,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _score(row: Json, digits: int) -> str:
+def score_text(row: Json, digits: int) -> str:
     if row["status"] != Status.OK:
         return str(row["status"])
     spread = f" ± {row['std']:.{digits}f}" if row["folds"] > 1 else ""

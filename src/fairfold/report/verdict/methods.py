@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from fairfold.bundle import Json
 from fairfold.errors import counted
+from fairfold.fingerprint import library_versions
 from fairfold.report.table import Table
 from fairfold.report.verdict.evidence import Contest, Evidence
 from fairfold.report.verdict.sentences import joined
@@ -119,7 +120,7 @@ def provenance(evidence: Evidence, store: Store) -> Table:
         data = digest(contest.audit["digests"])[:12] if contest.audit else ""
         for result in (result for result in contest.results if result.status == "ok"):
             record = store.follow({"address": result.folds[0]["record"]}).record
-            libraries = ", ".join(f"{k} {v}" for k, v in record["code"].items() if "." in v)
+            libraries = ", ".join(f"{k} {v}" for k, v in library_versions(record["code"]).items())
             digests = data, result.content["splits"][:12], digest(record["code"])[:12]
             trained = f"{record['created'][:10]}, {record['inputs']['device']}"
             rows.append([contest.title, result.model, *digests, trained, libraries])

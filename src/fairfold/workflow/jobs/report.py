@@ -27,8 +27,9 @@ def plot(spec: Json, scores: list[Path], out: Path, others: list[Path]) -> None:
 def report(
     spec: Json, scores: list[Path], audits: list[Path], pictures: list[Path], out: Path
 ) -> None:
-    evidence = Evidence.of(map(read_json, scores), map(read_json, audits))
-    cells = dict(zip((path.parent for path in scores), map(read_json, scores), strict=True))
+    results = [read_json(path) for path in scores]
+    evidence = Evidence.of(results, map(read_json, audits))
+    cells = dict(zip((path.parent for path in scores), results, strict=True))
 
     def caption(path: Path) -> str:
         if cell := cells.get(path.parent):
