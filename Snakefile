@@ -3,6 +3,7 @@
 # snakemake --cores 2 --config study=quick           one study
 # snakemake trials --cores 2 --config study=quick    one of its tables, by a target below
 # snakemake --cores 2                                every study in config/config.yaml
+# snakemake --profile profiles/slurm                 the same on a cluster
 
 from snakemake.utils import min_version
 
@@ -20,6 +21,7 @@ include: "rules/stacking.smk"
 include: "rules/logic.smk"
 include: "rules/results.smk"
 include: "rules/report.smk"
+include: "rules/cluster.smk"
 
 
 SUMMARY = [
@@ -74,6 +76,13 @@ rule datasets:
     """Sizes, repairs and train/test overlap. It fetches all the data, and trains nothing."""
     input:
         plan.every(f"{STUDY}/tables/datasets.csv"),
+        OTHERS,
+
+
+rule downloads:
+    """All that needs the network: the data, checked as it is read, and the split files."""
+    input:
+        plan.every(f"{VARIANT}/splits.json"),
         OTHERS,
 
 

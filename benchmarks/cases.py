@@ -31,7 +31,7 @@ def cell_for(dataset, model):
 def load(variant):
     store = Store(default_root())
     loaded = Loaded.of(store, study(), variant)
-    return loaded.dataset.load(store), loaded.folds()[0].holdout()
+    return loaded.dataset.load(store), loaded.folds[0].holdout()
 
 
 class Case:

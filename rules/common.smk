@@ -4,22 +4,27 @@ from snakemake.logging import logger
 
 from fairfold.errors import FairfoldError
 from fairfold.workflow import host
-from fairfold.workflow.console import Console, say
+from fairfold.workflow.cluster import Cluster, Work
+from fairfold.workflow.console import say
 from fairfold.workflow.plan import Plan
+from fairfold.workflow.supervisor import Supervisor
 
 try:
     plan = Plan(config)
+    cluster = config.get("cluster") and Cluster(plan, config["cluster"], host.group_cores(workflow))
+    if workflow.is_main_process:
+        say(plan.size())
+        plan.renew_stamps()
 except (FairfoldError, OSError) as error:
     raise SystemExit(f"Error: {error}")
 
-console = Console(plan, workflow)
+supervisor = Supervisor(plan, workflow)
 if workflow.is_main_process:
-    say(plan.size())
-    plan.renew_stamps()
-    logger.addFilter(console)
+    logger.addFilter(supervisor.console)
 host.expose_jobs()
 
-ENVIRONMENT = "../envs/conda.yaml"
+ON_GPU = any(study.device == "cuda" for study in plan.studies)
+ENVIRONMENT = "../envs/conda-cuda.yaml" if ON_GPU else "../envs/conda.yaml"
 
 STUDY = f"{plan.results}/{{study}}"
 DATASET = f"{STUDY}/data/{{dataset}}"
@@ -29,6 +34,8 @@ EXHIBITS = f"{STUDY}/exhibits"
 LOGS = f"{STUDY}/logs"
 
 OTHERS = plan.every(f"{CELL}/others.json", where=lambda cell: cell.others)
+SHARD = f"{CELL}/shards/{{fold}}/{{shard}}.json"
+SHARDS = cluster.shards(SHARD) if cluster else []
 
 
 wildcard_constraints:
@@ -40,14 +47,12 @@ wildcard_constraints:
 
 
 onstart:
-    host.drop_rate_limit(workflow)
-    plan.enrol()
-    console.start()
+    supervisor.start()
 
 
 onsuccess:
-    console.succeed()
+    supervisor.succeed()
 
 
 onerror:
-    console.fail()
+    supervisor.fail()

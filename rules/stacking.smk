@@ -31,6 +31,7 @@ use rule select as stack with:
         others=OTHERS,
         fold=f"{VARIANT}/folds/{{fold}}.json",
         held_out=plan.in_branch("levels", HELD_OUT),
+        shards=SHARDS,
     wildcard_constraints:
         model=plan.constraint("model", branch="levels"),
 

@@ -46,6 +46,7 @@ use rule select as boost with:
         others=OTHERS,
         fold=f"{VARIANT}/folds/{{fold}}.json",
         mining=plan.in_branch("subgraphs", MINING),
+        shards=SHARDS,
     wildcard_constraints:
         model=plan.constraint("model", branch="subgraphs"),
 

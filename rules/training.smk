@@ -27,6 +27,7 @@ rule select:
         others=OTHERS,
         fold=f"{VARIANT}/folds/{{fold}}.json",
         prepared=f"{CELL}/prepared.json",
+        shards=SHARDS,
     output:
         f"{CELL}/selection/{{fold}}.json",
     log:

@@ -1,3 +1,4 @@
 # Snakemake applies this on top of any --profile, so it names no cores, executor or resources.
 scheduler: greedy # Half the overhead per job of the default one.
 rerun-incomplete: true # The store holds whatever an interrupted job had finished.
+nolock: true # A run takes a lease instead, which ends with its process.

@@ -21,7 +21,7 @@ from fairfold.errors import FairfoldError
 from fairfold.protocol.cells import Study
 from fairfold.protocol.study import find_study, load_study
 from fairfold.store.files import read_json, write_bytes, write_text
-from fairfold.workflow import journal
+from fairfold.workflow import lease
 from fairfold.workflow.layout import cell_folder, slug
 
 __all__ = ["FairfoldError", "Results", "run"]
@@ -63,7 +63,7 @@ def run(
     **keys
         The other keys of a study file, such as `protocol`.
     """
-    if journal.VARIABLE in os.environ:
+    if lease.VARIABLE in os.environ:
         raise FairfoldError(
             "a job has imported the script that runs its study. Put that call under "
             '`if __name__ == "__main__":`.'

@@ -2,6 +2,6 @@
 
 from fairfold.bundle import Bundle
 from fairfold.errors import FairfoldError
-from fairfold.protocol.learner import Fit, Fold, Inputs, Learner
+from fairfold.protocol.learner import Checkpoint, Fit, Fold, Inputs, Learner
 
-__all__ = ["Bundle", "FairfoldError", "Fit", "Fold", "Inputs", "Learner"]
+__all__ = ["Bundle", "Checkpoint", "FairfoldError", "Fit", "Fold", "Inputs", "Learner"]

@@ -22,7 +22,7 @@ from fairfold.targets import Target
 Fingerprint = dict[str, str]
 """The digest of each module, and the minor version of each numeric library."""
 
-_NUMERIC_LIBRARIES = {
+NUMERIC_LIBRARIES = {
     "highspy": "highspy",
     "numba": "numba",
     "numpy": "numpy",
@@ -41,7 +41,7 @@ def fingerprint(*targets: str) -> Fingerprint:
     """The fingerprint of the modules that `targets` name, each as a `Target` or just a module."""
     found, libraries = _closure(targets)
     digests = {module: _scan(module, path)[0] for module, path in found.items()}
-    versions = {name: _minor_version(_NUMERIC_LIBRARIES[name]) for name in libraries}
+    versions = {name: _minor_version(NUMERIC_LIBRARIES[name]) for name in libraries}
     return dict(sorted((digests | versions).items()))
 
 
@@ -69,7 +69,7 @@ def _closure(texts: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
     while pending:
         module = pending.pop()
         package = module.partition(".")[0]
-        if package in _NUMERIC_LIBRARIES:
+        if package in NUMERIC_LIBRARIES:
             libraries.add(package)
         elif module not in seen and (package in followed or package not in sys.stdlib_module_names):
             seen.add(module)

@@ -13,6 +13,7 @@ from fairfold.errors import FairfoldError
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.ingest import Dataset, Reader, build_features, stored_labels
+from fairfold.protocol.limits import Limits
 from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.score import predictions, score_fold
 from fairfold.protocol.select import retrain, select
@@ -32,7 +33,7 @@ def setting(learner, task="toys:Nodes", content=NETWORK, time_limit=None):
     dataset = Dataset(task, structure.pointer, features.pointer, "given")
     labels = stored_labels(STORE, entry.pointer)
     outer = OuterFold.cut(0, splits.generate(labels, 5, 0.25, 0)[0], labels)
-    return Trainer(STORE, dataset, f"toys:{learner}", time_limit), outer, labels
+    return Trainer(STORE, dataset, f"toys:{learner}", Limits(time_limit)), outer, labels
 
 
 def stored(kind="trainings"):
@@ -53,7 +54,9 @@ def test_the_best_point_wins_a_tie_goes_to_the_later_and_a_diverged_one_never_wi
 def test_a_points_position_and_the_time_limit_are_not_in_its_key():
     trainer, outer, _ = setting("Scripted")
     select(trainer, outer, [{"answer": 0}, {"answer": 1}], accuracy, seed=0)
-    select(replace(trainer, time_limit=60), outer, [{"answer": 1}, {"answer": 0}], accuracy, seed=0)
+    select(
+        replace(trainer, limits=Limits(60)), outer, [{"answer": 1}, {"answer": 0}], accuracy, seed=0
+    )
     assert stored() == 2
     select(trainer, outer, [{"answer": 1}], accuracy, seed=1)
     assert stored() == 3
@@ -72,10 +75,10 @@ def test_a_training_past_its_limit_is_recorded_and_tried_again_when_the_limit_ri
     for _ in range(2):
         selection = select(trainer, outer, points, accuracy, seed=0)
         assert [trial["status"] for trial in selection["trials"]] == ["OOR", "ok"]
-        assert (stored(), stored("timeouts")) == (1, 1)
+        assert (stored(), stored("overruns")) == (1, 1)
     scored = score_fold(retrain(trainer, outer, selection, 3, 0.1, 0), labels, METRICS)
     assert (scored["status"], scored["scores"]) == ("OOR", {"accuracy": None})
-    assert select(replace(trainer, time_limit=60), outer, points, accuracy, 0)["status"] == "ok"
+    assert select(replace(trainer, limits=Limits(60)), outer, points, accuracy, 0)["status"] == "ok"
     assert stored() == 2
 
 

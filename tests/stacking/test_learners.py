@@ -51,7 +51,7 @@ def train(datasets, model, **settings):
     )
     [cell] = study.cells
     loaded = Loaded.of(store, study, cell.variant)
-    dataset, outer = loaded.dataset, loaded.folds()[0]
+    dataset, outer = loaded.dataset, loaded.folds[0]
     trainer, points = Trainer(store, dataset, cell.learner), cell.grid.points()
     trainer.prepare(points)
     return outer.holdout(), trainer.train(outer.holdout(), points, 0, outer.test)[0]
@@ -83,7 +83,7 @@ def test_validation_labels_reach_no_prediction(model, known_labels):
     study, store = study_of(network(), **{model: {"known_labels": known_labels}}), Store(Path("s"))
     [cell] = study.cells
     loaded = Loaded.of(store, study, cell.variant)
-    dataset, outer = loaded.dataset, loaded.folds()[0]
+    dataset, outer = loaded.dataset, loaded.folds[0]
     fold, trainer = outer.holdout(), Trainer(store, dataset, cell.learner)
     wrong = replace(fold.validation.labels, codes=(fold.validation.labels.codes + 1) % 3)
     first, second = (
@@ -186,7 +186,7 @@ def test_grouped_folds(count, validation_is_grouped):
 
 def test_a_group_column_makes_the_folds():
     study = study_of(network(group=np.arange(150) // 50), local={})
-    folds = Loaded.of(Store(Path("store")), study, study.cells[0].variant).folds()
+    folds = Loaded.of(Store(Path("store")), study, study.cells[0].variant).folds
     assert sorted(fold.test.tolist() for fold in folds) == np.arange(150).reshape(3, 50).tolist()
 
 

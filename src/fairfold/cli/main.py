@@ -57,7 +57,8 @@ def run(
 ) -> None:
     """Run a study in this folder and print its table.
 
-    Further arguments go to Snakemake: a table or file to build, -n for a dry run, --keep-going.
+    Further arguments go to Snakemake: a table or file to build, -n for a dry run, --keep-going,
+    --profile slurm.
     """
     from fairfold.cli.running import run_study
 

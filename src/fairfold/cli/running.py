@@ -3,17 +3,22 @@
 import io
 import json
 import logging
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
+from itertools import pairwise
 from pathlib import Path
 
 from fairfold import shipped
 from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.study import find_study
+from fairfold.workflow import supervisor
 from fairfold.workflow.console import is_up_to_date, say
 
+_LOST_BEFORE = "FAIRFOLD_LOST_BEFORE"
 _TARGETS = (
-    *("all", "tables", "scores", "folds", "trials", "datasets", "figures", "exhibits"),
+    *("all", "tables", "scores", "folds", "trials", "datasets", "downloads", "figures", "exhibits"),
     *("chemical", "social", "depth", "claims", "checklist"),
 )
 
@@ -25,10 +30,28 @@ def run_study(study: str, arguments: list[str]) -> int:
     path = find_study(study).absolute()
     from snakemake.exceptions import CliException, WorkflowError
 
+    folder, was_lost = Path.cwd(), os.environ.pop(_LOST_BEFORE, None)
     try:
-        return 0 if _snakemake(path, arguments) else 1
+        if _snakemake(path, [*_with_shipped_profiles(arguments)]):
+            return 0
     except (CliException, WorkflowError) as error:
         raise FairfoldError(str(error)) from None
+    # Each round needs progress in the one before, or the first loss, so there is an end to them.
+    if reasons := supervisor.unfinished - ({supervisor.LOST} if was_lost else set()):
+        say(f"\nStarting again, since {' and '.join(sorted(reasons))}.")
+        os.environ.update({_LOST_BEFORE: "1"} if reasons == {supervisor.LOST} else {})
+        os.chdir(folder)
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "fairfold", "run", study, *arguments])
+    return 1
+
+
+def _with_shipped_profiles(arguments: list[str]) -> Iterator[str]:
+    """`--profile slurm` is ours, unless the working folder has something of that name."""
+    words = [w for word in arguments for w in word.split("=", word.startswith("--profile="))]
+    for before, word in pairwise(["", *words]):
+        profile = shipped.ROOT / "profiles" / word
+        is_ours = before == "--profile" and not Path(word).exists() and profile.is_dir()
+        yield str(profile) if is_ours else word
 
 
 def _snakemake(study: Path, arguments: list[str]) -> bool:

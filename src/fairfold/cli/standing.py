@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby, starmap
 from pathlib import Path
-from typing import NamedTuple
 
 from fairfold.bundle import Json
 from fairfold.errors import counted
@@ -13,71 +13,55 @@ from fairfold.protocol.ingest import stored_labels
 from fairfold.protocol.loading import Loaded
 from fairfold.protocol.paper import identify
 from fairfold.protocol.registry import load_task
-from fairfold.protocol.replay import NotStoredError, ReadOnly, Replayed, replay
+from fairfold.protocol.replay import NotStoredError, ReadOnly, Standing, replay, standings
 from fairfold.protocol.score import score_cell
 from fairfold.protocol.study import load_study
 from fairfold.report.summary import aligned
 from fairfold.store.entries import default_root
 from fairfold.store.files import write_text
 from fairfold.workflow import journal
-from fairfold.workflow.layout import RESULTS, slug
-from fairfold.workflow.plan import Plan
+from fairfold.workflow.layout import study_folder
 from fairfold.workflow.specs import about_study
 
 
-class _Standing(NamedTuple):
-    cell: Cell
-    loaded: Loaded | None
-    replayed: Replayed
-
-    @property
-    def names(self) -> Json:
-        variant = self.cell.variant
-        features = self.loaded.dataset.features_name if self.loaded else variant.features
-        return {
-            "dataset": variant.name,
-            "features": features or "default",
-            "model": self.cell.model,
-        }
-
-    @property
-    def is_finished(self) -> bool:
-        return len(self.replayed.finals) == self.cell.variant.folds
-
-
-def _standings(study: Study) -> Iterator[_Standing]:
-    store, loaded = ReadOnly(default_root()), None
-    for cell in study.cells:
-        replayed = Replayed(0, [])
+def _cells(study: Study) -> Iterator[tuple[Cell, Loaded | None, Json]]:
+    """Each with its data, if that has been read, and its names."""
+    store = ReadOnly(default_root())
+    for variant, cells in groupby(study.cells, key=lambda cell: cell.variant):
+        loaded = None
         with suppress(NotStoredError):
-            if loaded is None or loaded.variant != cell.variant:
-                loaded = None
-                loaded = Loaded.of(store, study, cell.variant)
-            replayed = replay(loaded, cell)
-        yield _Standing(cell, loaded, replayed)
+            loaded = Loaded.of(store, study, variant)
+        features = (loaded.dataset.features_name if loaded else variant.features) or "default"
+        for cell in cells:
+            yield cell, loaded, {"dataset": variant.name, "features": features, "model": cell.model}
 
 
 def status(name: str, smoke: bool) -> list[Json]:
     study = load_study(name, smoke)
-    running = [job for job in journal.running(Plan.scratch) if job["study"] == study.name]
+    running = [job["key"] for job in journal.running() if job["results"] == study_folder(study)]
 
-    def row(standing: _Standing) -> Json:
-        cell, finals = standing.cell, standing.replayed.finals
-        key = [cell.variant.name, cell.variant.features, cell.model]
-        jobs = sum(job["key"] == key for job in running)
-        faults = (final["status"] for final in finals if final["status"] != "ok")
-        idle = "partly done" if standing.replayed.trainings else "waiting"
+    def row(cell: Cell, loaded: Loaded | None, names: Json) -> Json:
+        folds: list[Standing] = []
+        with suppress(NotStoredError):
+            folds = [*standings(loaded, cell)] if loaded else []
+        ends = [fold.status for fold in folds if fold.status]
+        trainings = sum(fold.trainings for fold in folds)
+        jobs = running.count([cell.variant.name, cell.variant.features, cell.model])
+        if len(ends) == cell.variant.folds:
+            state = next((str(end) for end in ends if end != "ok"), "done")
+        else:
+            state = "running" if jobs else "partly done" if trainings else "waiting"
         return {
-            **standing.names,
-            "state": next(faults, "done") if standing.is_finished else "running" if jobs else idle,
+            **names,
+            "state": state,
             "folds": cell.variant.folds,
-            "folds_done": len(finals),
+            "folds_done": len(ends),
             "trainings": study.trainings(cell),
-            "trainings_done": standing.replayed.trainings,
+            "trainings_done": trainings,
             "jobs_running": jobs,
         }
 
-    return [row(standing) for standing in _standings(study)]
+    return [*starmap(row, _cells(study))]
 
 
 def tabulate(rows: list[Json]) -> str:
@@ -100,9 +84,10 @@ def write_report(name: str, smoke: bool) -> Path:
     from fairfold.report.verdict.page import page
 
     study, cells, audits = load_study(name, smoke), [], dict[tuple[str, str], Json]()
-    for standing in _standings(study):
-        cell, loaded, names = standing.cell, standing.loaded, standing.names
-        key = names["dataset"], names["features"]
+    for cell, loaded, names in _cells(study):
+        key, finals = (names["dataset"], names["features"]), []
+        with suppress(NotStoredError):
+            finals = replay(loaded, cell) if loaded else []
         if loaded and key not in audits:
             with suppress(NotStoredError):
                 found = audit(loaded.store, loaded.dataset, loaded.labels, loaded.splits())
@@ -112,16 +97,16 @@ def write_report(name: str, smoke: bool) -> Path:
             "oracle": "oracle" in cell.branches,
             "folds": [],
         }
-        if loaded and standing.is_finished:
+        if loaded and len(finals) == cell.variant.folds:
             task, labels = (
                 load_task(loaded.dataset.task),
                 stored_labels(loaded.store, loaded.labels),
             )
             metrics = {metric: task.metric(metric) for metric in cell.variant.metrics}
             seen = audits.get(key, {}).get("seen")
-            scored = score_cell(standing.replayed.finals, labels, metrics, seen)
+            scored = score_cell(finals, labels, metrics, seen)
         cells.append({"names": names, "identity": identify(study, cell), **scored})
-    path = Path(RESULTS["smoke" if smoke else "full"], slug(study.name), "report-so-far.html")
+    path = Path(study_folder(study), "report-so-far.html")
     evidence = Evidence.of(cells, audits.values())
     write_text(path, page(about_study(study), evidence, ReadOnly(default_root()), {}))
     return path

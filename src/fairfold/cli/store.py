@@ -52,7 +52,8 @@ def clean(
 
     store, used = _store(), set[str]()
     before = store.entries()  # What a run adds meanwhile is not touched.
-    gone = [user for user in users(store) if not is_study(user.study)]
+    # Another account's study may merely be out of our sight.
+    gone = [user for user in users(store) if user.is_mine(store) and not is_study(user.study)]
     for user in users(store):
         print(f"{'No longer there:' if user in gone else 'Keeping what is used by'} {user.study}")
         try:
@@ -65,6 +66,7 @@ def clean(
     print(f"\n{_sizes(waste)}\n" if waste else "Every entry is in use.")
     if yes:
         store.discard(waste)
+        store.sweep()
         for user in gone:
             user.forget(store)
     if waste:

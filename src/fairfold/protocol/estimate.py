@@ -22,7 +22,7 @@ class Estimate:
 def estimate_cell(store: Store, study: Study, cell: Cell) -> Estimate:
     """Call it in a process of its own, since the memory is that of the process."""
     loaded = Loaded.of(store, study, cell.variant)
-    trainer, folds, metric = loaded.trainer(cell), loaded.folds(), loaded.metric
+    trainer, folds, metric = loaded.trainer(cell), loaded.folds, loaded.metric
     protocol, points = study.protocol, cell.grid.points()
 
     groups: list[list[Point]] = []

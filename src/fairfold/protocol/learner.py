@@ -1,8 +1,9 @@
 """All that the protocol knows about a learner.
 
 A simple learner overrides `fit` and `predict`. The other methods let it share work between folds
-(`prepare`) and between grid points (`steps`, `group`, `fit_group`), and keep its models for new
-data (`save`, `load`). No method is ever given a test label, unless its card makes it an oracle.
+(`prepare`) and between grid points (`steps`, `group`, `fit_group`), outlive a job
+(`fit_resumably`), and keep its models for new data (`save`, `load`). No method is ever given a test
+label, unless its card makes it an oracle.
 """
 
 from abc import ABC, abstractmethod
@@ -74,6 +75,17 @@ class Fit(Generic[Model]):
     """Its `meta` (say `epochs`) goes into the tables. Its arrays (say curves) are stored."""
 
 
+class Checkpoint:
+    """Lets a long training outlive its job. This one keeps nothing."""
+
+    def load(self) -> Bundle | None:
+        """The state that an earlier job saved for these points, and perhaps for more."""
+        return None
+
+    def offer(self, state: Callable[[], Bundle | None]) -> None:
+        """Call it wherever the training could be resumed. Only now and then is `state` called."""
+
+
 class Step(NamedTuple):
     """Work on one fold, stored for all the points and learners that ask for the same."""
 
@@ -128,6 +140,17 @@ class Learner(ABC, Generic[Data, Model]):
         """Yield each point's fit as soon as it is done, in any order. Each is stored at once."""
         for point in points:
             yield Fit(point, self.fit(inputs, fold, point, seed))
+
+    def fit_resumably(
+        self,
+        inputs: Inputs[Data],
+        fold: Fold,
+        points: Sequence[Point],
+        seed: int,
+        checkpoint: Checkpoint,
+    ) -> Iterator[Fit[Model]]:
+        """As `fit_group`, and to the same results, from where `checkpoint` left off."""
+        return self.fit_group(inputs, fold, points, seed)
 
     @abstractmethod
     def fit(self, inputs: Inputs[Data], fold: Fold, point: Point, seed: int) -> Model:

@@ -4,12 +4,14 @@ They make the same entries as the workflow's jobs.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import starmap
 from typing import Self
 
 import numpy as np
 
-from fairfold.bundle import Json
+from fairfold.bundle import Array, Json
+from fairfold.data.labels import Labels
 from fairfold.protocol.catalogue import catalogue
 from fairfold.protocol.cells import Cell, Data, Study, Variant
 from fairfold.protocol.folds import OuterFold
@@ -59,13 +61,13 @@ class Loaded:
         found = partition(store, self.labels, variant.splits)
         return thin(store, self.labels, found, variant.labelled, self.study.protocol.seed)
 
+    @cached_property
     def folds(self) -> list[OuterFold]:
         return [*starmap(self._cut, enumerate(self.splits()[: self.variant.folds]))]
 
     def everything(self) -> OuterFold:
         """A fold that has all the labelled units to learn from, and none to test."""
-        store, protocol = self.store, self.study.protocol
-        truth, groups = stored_labels(store, self.labels), stored_groups(store, self.labels)
+        protocol, (truth, groups) = self.study.protocol, self._truth
         units, rng = np.flatnonzero(np.diff(truth.offsets)), np.random.default_rng(protocol.seed)
         # Whole groups may lack a class. Then others are drawn, and at last they are ignored.
         for kept_whole in [*([] if groups is None else [groups[units]] * 10), None]:
@@ -82,20 +84,20 @@ class Loaded:
             }
             for parameter, named in cell.others.items()
         }
-        limit, device = self.study.protocol.time_limit, self.study.device
-        return Trainer(self.store, self.dataset, cell.learner, limit, device, others)
+        limits, device = self.study.protocol.limits, self.study.device
+        return Trainer(self.store, self.dataset, cell.learner, limits, device, others)
 
     def told(self, trainer: Trainer, outer: OuterFold) -> Trainer:
         """As an oracle's final runs have it."""
-        truth = stored_labels(self.store, self.labels).take(outer.test)
-        return replace(trainer, revealed=Labelled(outer.test, truth))
+        return replace(trainer, revealed=Labelled(outer.test, self._truth[0].take(outer.test)))
 
     def _cut(self, index: int, split: Split) -> OuterFold:
-        truth, groups = (
-            stored_labels(self.store, self.labels),
-            stored_groups(self.store, self.labels),
-        )
-        return OuterFold.cut(index, split, truth, groups, **self.study.protocol.cutting)
+        return OuterFold.cut(index, split, *self._truth, **self.study.protocol.cutting)
+
+    @cached_property
+    def _truth(self) -> tuple[Labels, Array | None]:
+        """With the groups."""
+        return stored_labels(self.store, self.labels), stored_groups(self.store, self.labels)
 
 
 def _reader(store: Store, data: Data) -> Reader:

@@ -1,13 +1,17 @@
 """Following a study through the store, as far as it has run. Nothing is trained."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from fairfold.bundle import Json
 from fairfold.protocol.cells import Cell
+from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.learner import Point
 from fairfold.protocol.loading import Loaded
-from fairfold.protocol.select import retrain, select
+from fairfold.protocol.select import retrain, select, verdict_on
+from fairfold.protocol.trainer import Status, Trainer
 from fairfold.store.entries import Store
 from fairfold.store.keys import Recipe
 
@@ -27,35 +31,65 @@ class ReadOnly(Store):
 
 
 @dataclass(frozen=True)
-class Replayed:
+class Standing:
+    """How far one fold is."""
+
+    outer: OuterFold
     trainings: int
     """Those that are done, or will never be needed."""
-    finals: list[Json]
-    """Of the folds that are finished, as their jobs write them."""
+    status: str | None
+    """None while it is unfinished."""
 
 
-def replay(loaded: Loaded, cell: Cell) -> Replayed:
+def standings(loaded: Loaded, cell: Cell) -> Iterator[Standing]:
+    """It reads the final runs alone, and takes the other trainings on trust."""
     protocol, points, trainer = loaded.study.protocol, cell.grid.points(), loaded.trainer(cell)
     runs, fresh, seed = protocol.final_runs, protocol.fresh_validation, protocol.seed
-    done, finals = 0, []
-    for outer in loaded.folds():
-        cuts = (trainer.stored(cut, points, outer.seed(seed, "selection")) for cut in outer.inner())
-        stored = [training for trainings in cuts for training in trainings]
-        done += sum(map(bool, stored))
-        if not all(stored):
-            continue
-        selection = select(trainer, outer, points, loaded.metric, seed)
-        final = loaded.told(trainer, outer) if "oracle" in cell.branches else trainer
-        finished = runs
+
+    def standing(outer: OuterFold) -> Standing:
+        done, recipe = verdict_on(trainer, outer, points, cell.variant.metrics[0], seed)
+        if done < loaded.study.selection_trainings(cell):
+            return Standing(outer, done, None)
+        if noted := loaded.store.get(recipe):
+            verdict = noted.meta
+        elif damaged := _missing(trainer, outer, points, seed):
+            return Standing(outer, done - damaged, None)
+        else:
+            verdict = select(trainer, outer, points, loaded.metric, seed)
+        if verdict["winner"] is None:
+            return Standing(outer, done + runs, verdict["status"])
+        final = _for_final_runs(loaded, cell, trainer, outer)
         for run, (fold, run_seed) in enumerate(outer.final_runs(runs, fresh, seed)):
-            if selection["winner"] is None:
-                break
-            [training] = final.stored(fold, [points[selection["winner"]]], run_seed, outer.test)
-            if training is None or training.status != "ok":
-                finished = runs if training else run
-                break
-        done += finished
-        if finished == runs:
+            [training] = final.stored(fold, [points[verdict["winner"]]], run_seed, outer.test)
+            if training is None:
+                return Standing(outer, done + run, None)
+            if training.status is not Status.OK:
+                return Standing(outer, done + runs, training.status)
+        return Standing(outer, done + runs, Status.OK)
+
+    return map(standing, loaded.folds)
+
+
+def replay(loaded: Loaded, cell: Cell) -> list[Json]:
+    """The folds that are finished, as their jobs write them. It reads every training."""
+    protocol, points, trainer = loaded.study.protocol, cell.grid.points(), loaded.trainer(cell)
+    runs, fresh, seed = protocol.final_runs, protocol.fresh_validation, protocol.seed
+    finals = []
+    for standing in standings(loaded, cell):
+        outer = standing.outer
+        if not _missing(trainer, outer, points, seed) and standing.status:
+            selection = select(trainer, outer, points, loaded.metric, seed)
+            final = _for_final_runs(loaded, cell, trainer, outer)
             oracle = {"oracle": True} if final is not trainer else {}
             finals.append(retrain(final, outer, selection, runs, fresh, seed) | oracle)
-    return Replayed(done, finals)
+    return finals
+
+
+def _missing(trainer: Trainer, outer: OuterFold, points: Sequence[Point], seed: int) -> int:
+    """How many trainings of a selection are not in the store, or damaged."""
+    seed = outer.seed(seed, "selection")
+    return sum(trainer.stored(cut, points, seed).count(None) for cut in outer.inner())
+
+
+def _for_final_runs(loaded: Loaded, cell: Cell, trainer: Trainer, outer: OuterFold) -> Trainer:
+    return loaded.told(trainer, outer) if "oracle" in cell.branches else trainer

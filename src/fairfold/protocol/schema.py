@@ -7,8 +7,10 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from fairfold.bundle import Json
 from fairfold.protocol.documents import Section
+from fairfold.protocol.limits import Limits
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_BYTES = {"M": 2**20, "G": 2**30, "T": 2**40}
 
 
 def _seconds(value: Any) -> Any:
@@ -17,6 +19,17 @@ def _seconds(value: Any) -> Any:
     if match := re.fullmatch(r"(\d+\.?\d*) *(s|m|min|h|d)", value.strip()):
         return float(match[1]) * _SECONDS[match[2]]
     raise ValueError(f"expected a duration such as 90s, 30m, 72h or 3d, found {value!r}.")
+
+
+def _bytes(value: Any) -> Any:
+    match = re.fullmatch(r"(\d+\.?\d*) *([MGT])(i?B)?", str(value).strip(), re.IGNORECASE)
+    if match is None:
+        raise ValueError(f"expected a size such as 800M or 16G, found {value!r}.")
+    return round(float(match[1]) * _BYTES[match[2].upper()])
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
+Size = Annotated[int, BeforeValidator(_bytes), Field(gt=0, lt=2**60)]
 
 
 def _as_list(value: Any) -> Any:
@@ -83,7 +96,12 @@ class Protocol(Section):
     final_runs: int = Field(default=3, ge=1)
     final_validation: Literal["fresh", "reuse"] = "fresh"
     seed: int = Field(default=0, ge=0)
-    time_limit: Annotated[float | None, BeforeValidator(_seconds), Field(gt=0)] = None
+    time_limit: Duration | None = None
+    memory_limit: Size | None = None
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.time_limit, self.memory_limit)
 
     @property
     def fresh_validation(self) -> float | None:

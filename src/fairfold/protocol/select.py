@@ -1,13 +1,16 @@
 """Model selection on one fold, and the final runs of its winner. Neither sees a test label."""
 
 from collections.abc import Sequence
+from itertools import chain
 from statistics import fmean
 
 from fairfold.bundle import Json
+from fairfold.fingerprint import fingerprint
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.learner import Fold, Point
 from fairfold.protocol.task import Metric
 from fairfold.protocol.trainer import Status, Trainer, Training
+from fairfold.store.keys import Recipe, digest
 
 
 def select(
@@ -30,6 +33,35 @@ def select(
     else:
         status, winner = (Status.OK, max(scored)[1]) if scored else (Status.DIVERGED, None)
     return {"fold": outer.index, "status": status, "winner": winner, "trials": trials}
+
+
+def train_shard(
+    trainer: Trainer, outer: OuterFold, points: Sequence[Point], seed: int, shard: int, shards: int
+) -> None:
+    """One job's share of a selection's trainings, which `select` then finds in the store. Groups
+    stay whole if there are enough of them."""
+    folds, seed = outer.inner(), outer.seed(seed, "selection")
+    if all(all(trainer.addresses(fold, points, seed)) for fold in folds):
+        return
+    groups = trainer.groups(points)
+    if len(groups) >= shards:
+        share = [*chain(*groups[shard::shards])]
+    else:
+        start, stop = (len(points) * n // shards for n in (shard, shard + 1))
+        share = [*chain(*groups)][start:stop]
+    for fold in folds:
+        trainer.train(fold, share, seed)
+
+
+def verdict_on(
+    trainer: Trainer, outer: OuterFold, points: Sequence[Point], metric: str, seed: int
+) -> tuple[int, Recipe]:
+    """How many of a selection's trainings the store has, and where it notes which of them won.
+    With that note, a study's state is known without reading its trainings."""
+    seed, task = outer.seed(seed, "selection"), trainer.dataset.task
+    found = [a for fold in outer.inner() for a in trainer.addresses(fold, points, seed)]
+    recipe = Recipe("verdicts", {"trainings": digest(found), "metric": metric}, fingerprint(task))
+    return sum(map(bool, found)), recipe
 
 
 def _trial(trainings: Sequence[Training], folds: Sequence[Fold], metric: Metric) -> Json:

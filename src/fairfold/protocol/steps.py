@@ -8,12 +8,13 @@ from typing import Any
 from fairfold.bundle import Json
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol.learner import Fold, Inputs, Labelled, Step
+from fairfold.protocol.limits import Limits
 from fairfold.store.entries import Entry, Store
 from fairfold.store.keys import Recipe, digest
 
 
 def run_steps(
-    store: Store, data: Json, inputs: Inputs[Any], fold: Fold, steps: Sequence[Step]
+    store: Store, data: Json, inputs: Inputs[Any], fold: Fold, steps: Sequence[Step], limits: Limits
 ) -> dict[str, Entry]:
     """The entry of each step. `data` has the digests of the data set.
 
@@ -28,7 +29,8 @@ def run_steps(
             fingerprint(step.build.__module__),
         )
         given = replace(inputs, steps={name: entry.load() for name, entry in entries.items()})
-        entries[step.name] = store.memo(recipe, partial(step.build, given, fold, **step.settings))
+        build = partial(step.build, given, fold, **step.settings)
+        entries[step.name] = limits.memo(store, recipe, build)
     return entries
 
 

@@ -3,18 +3,21 @@
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.errors import FairfoldError
 from fairfold.fingerprint import Fingerprint, fingerprint
 from fairfold.protocol import fitting
+from fairfold.protocol.attempts import Attempts, Outcome
+from fairfold.protocol.checkpoints import CHECKPOINTS, Shelf
 from fairfold.protocol.ingest import Dataset
 from fairfold.protocol.learner import Fold, Inputs, Labelled, Learner, Point, Step
+from fairfold.protocol.limits import OVERRUNS, Limits, OutOfResources
 from fairfold.protocol.registry import ADAPTERS, load_learner
 from fairfold.protocol.steps import fold_digests, identity, run_steps
 from fairfold.store.entries import Entry, Store
@@ -38,7 +41,7 @@ class Training:
 
     @property
     def status(self) -> Status:
-        if self.entry.record["kind"] == "timeouts":
+        if self.entry.record["kind"] == OVERRUNS:
             return Status.OUT_OF_RESOURCES
         return Status.DIVERGED if self.entry.meta["diverged"] else Status.OK
 
@@ -64,7 +67,7 @@ class Trainer:
     dataset: Dataset
     target: str
     """The learner's import string."""
-    time_limit: float | None = None
+    limits: Limits = field(default_factory=Limits)
     device: str = "cpu"
     others: Mapping[str, Mapping[str, Dataset]] = field(default_factory=dict)
     """The data sets that points name, by parameter and value."""
@@ -76,11 +79,11 @@ class Trainer:
 
         def prepare_each() -> Bundle:
             for point in self._by_content(points):
-                with _blaming([point]):
+                with _blaming([point]), suppress(OutOfResources):  # Its trainings will tell.
                     self.prepared(self.learner.needs(point))
             return Bundle()
 
-        recipe = self._recipe("grids", points=digest(self._by_content(points)))
+        recipe = self._grid(self._by_content(points))
         return self.store.get(recipe) or self.store.put(recipe, prepare_each())
 
     def step(self, name: str, fold: Fold, points: Sequence[Point], seed: int) -> list[Json]:
@@ -92,16 +95,12 @@ class Trainer:
                 steps = list(self.learner.steps(point, seed))
                 while steps and steps[-1].name != name:
                     steps.pop()
-                if entry := self._steps(fold, steps).get(name):
-                    yield {
-                        **steps[-1].settings,
-                        **entry.meta.get("about", {}),
-                        "record": entry.address,
-                    }
+                with suppress(OutOfResources):
+                    if entry := self._steps(fold, steps).get(name):
+                        about = entry.meta.get("about", {})
+                        yield {**steps[-1].settings, **about, "record": entry.address}
 
-        recipe = self._recipe(
-            "grids", **fold_digests(fold), points=digest(points), step=name, seed=seed
-        )
+        recipe = self._grid(points, **fold_digests(fold), step=name, seed=seed)
         entry = self.store.get(recipe) or self.store.put(
             recipe, Bundle(meta={"outcomes": [*outcomes()]})
         )
@@ -116,10 +115,24 @@ class Trainer:
         entries = (
             self.store.get(recipe(point, seed))
             or self.store.get(recipe(point, None))
-            or self.store.get(self._timeout(recipe(point, seed)))
+            or self.limits.overrun(self.store, recipe(point, seed))
             for point in self._by_content(points)
         )
         return [Training(entry) if entry else None for entry in entries]
+
+    def addresses(
+        self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None = None
+    ) -> list[str | None]:
+        """Those of what `stored` would give, found without reading anything."""
+        recipe = self._recipes(fold, test)
+
+        def candidates(point: Point) -> Iterator[str]:
+            yield recipe(point, seed).address
+            yield recipe(point, None).address
+            yield from (r.address for r in self.limits.overruns(recipe(point, seed)).values())
+
+        found = (filter(self.store.holds, candidates(p)) for p in self._by_content(points))
+        return [next(addresses, None) for addresses in found]
 
     def train(
         self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None = None
@@ -135,10 +148,9 @@ class Trainer:
             recipe = self._recipes(fold, test)
             stored_seed = None if self.learner.deterministic else seed
             self.store.explain_miss(recipe(missing[0], stored_seed))
-            for point, result in self._fit(fold, missing, seed, test):
-                if result is None:
-                    result = Bundle(meta={"seconds": self.time_limit})
-                    entry = self.store.put(self._timeout(recipe(point, seed)), result)
+            for point, result in self._fit(fold, points, missing, seed, test):
+                if isinstance(result, OutOfResources):
+                    entry = self.limits.record(self.store, recipe(point, seed), result)
                 else:
                     entry = self.store.put(recipe(point, stored_seed), result)
                 trainings[digest(point)] = training = Training(entry)
@@ -158,33 +170,56 @@ class Trainer:
         return groups
 
     def _fit(
-        self, fold: Fold, points: Sequence[Point], seed: int, test: Array | None
-    ) -> Iterator[tuple[Point, Bundle | None]]:
-        """Each point with its result, or with None if it ran out of time."""
+        self,
+        fold: Fold,
+        grid: Sequence[Point],
+        missing: Sequence[Point],
+        seed: int,
+        test: Array | None,
+    ) -> Iterator[Outcome]:
+        """The whole grid is grouped, so that a group keeps its checkpoints as its points finish."""
         if fold.weights and not self.learner.weighs_classes:
             raise FairfoldError("this model cannot weigh classes. Run it without `class_weights`.")
-        for alike in self._alike(points):
-            with _blaming(alike):
-                steps = self._steps(fold, self.learner.steps(alike[0], seed))
-                prepared = self.prepared(self.learner.needs(alike[0]))
-            inputs = replace(
-                self._inputs,
-                revealed=self.revealed,
-                prepared=prepared.load(),
-                steps={name: entry.load() for name, entry in steps.items()},
-            )
-            used = [entry.address for entry in (prepared, *steps.values())]
+        recipe = self._recipes(fold, test)
+        stored_seed = None if self.learner.deterministic else seed
+        wanted = {digest(point): point for point in missing}
+
+        def address(point: Point) -> str:
+            return recipe(point, stored_seed).address
+
+        for alike in self._alike(grid):
+            if wanted.keys().isdisjoint(map(digest, alike)):
+                continue
+            try:
+                with _blaming(alike):
+                    inputs, used = self._inputs_for(fold, alike[0], seed)
+            except OutOfResources as overrun:
+                yield from ((wanted.pop(k), overrun) for k in map(digest, alike) if k in wanted)
+                continue
+            fit = partial(fitting.fit_group, self.learner, inputs, fold, seed, test)
             for group in self.groups(alike):
-                unfinished = list(group)
-                try:
-                    with _blaming(unfinished):
-                        for point, result in fitting.fit_group(
-                            self.learner, inputs, fold, group, seed, test, self.time_limit
-                        ):
-                            unfinished.remove(point)
-                            yield point, replace(result, meta={**result.meta, "used": used})
-                except fitting.OutOfTime:
-                    yield from ((point, None) for point in unfinished)
+                if not (unfinished := [wanted.pop(k) for k in map(digest, group) if k in wanted]):
+                    continue
+                named = Recipe(CHECKPOINTS, {"group": digest(sorted(map(address, group)))}, {})
+                attempts = Attempts(fit, address, Shelf(self.store, named), self.limits)
+                with _blaming(unfinished):
+                    for point, result in attempts.outcomes(list(unfinished)):
+                        unfinished.remove(point)
+                        if isinstance(result, Bundle):
+                            result = replace(result, meta={**result.meta, "used": used})
+                        yield point, result
+
+    def _inputs_for(self, fold: Fold, point: Point, seed: int) -> tuple[Inputs[Any], list[str]]:
+        """With the addresses of what went into them."""
+        steps = self._steps(fold, self.learner.steps(point, seed))
+        prepared = self.prepared(self.learner.needs(point))
+        inputs = replace(
+            self._inputs,
+            revealed=self.revealed,
+            prepared=prepared.load(),
+            steps={name: entry.load() for name, entry in steps.items()},
+        )
+        return inputs, [entry.address for entry in (prepared, *steps.values())]
 
     def _recipes(self, fold: Fold, test: Array | None) -> Callable[[Point, int | None], Recipe]:
         """A function from a point and a seed to the recipe of its training."""
@@ -196,7 +231,10 @@ class Trainer:
         if self.revealed is not None:
             labels = self.revealed.labels
             shared["revealed"] = digest([labels.classes, labels.codes.tolist()])
-        return lambda point, seed: self._recipe("trainings", **shared, point=dict(point), seed=seed)
+        blank = self._recipe("trainings", **shared)
+        return lambda point, seed: Recipe(
+            blank.kind, {**blank.inputs, "point": dict(point), "seed": seed}, blank.code
+        )
 
     def _by_content(self, points: Sequence[Point]) -> list[Point]:
         """With the digest of a data set in place of its name, as keys and learners get them."""
@@ -216,21 +254,19 @@ class Trainer:
         return list(sets.values())
 
     def _steps(self, fold: Fold, steps: Sequence[Step]) -> dict[str, Entry]:
-        return run_steps(self.store, self.dataset.digests, self._inputs, fold, steps)
+        return run_steps(self.store, self.dataset.digests, self._inputs, fold, steps, self.limits)
 
     def prepared(self, needs: Point) -> Entry:
         recipe = self._recipe("preparations", needs=dict(needs))
-        return self.store.memo(recipe, lambda: self.learner.prepare(self.data, needs))
+        return self.limits.memo(self.store, recipe, lambda: self.learner.prepare(self.data, needs))
 
     def _recipe(self, kind: str, **inputs: Any) -> Recipe:
         inputs = {**self.dataset.digests, "learner": Target.parse(self.target).portable, **inputs}
         return Recipe(kind, inputs, training_code(self.target))
 
-    def _timeout(self, training: Recipe) -> Recipe:
-        """A timeout holds only for its own limit, so another limit tries again."""
-        return replace(
-            training, kind="timeouts", inputs={**training.inputs, "limit": self.time_limit}
-        )
+    def _grid(self, points: Sequence[Point], **inputs: Any) -> Recipe:
+        """Of the note that work for a whole grid is done, as far as the limits allow."""
+        return self._recipe("grids", points=digest(points), limits=vars(self.limits), **inputs)
 
     @cached_property
     def learner(self) -> Learner[Any, Any]:

@@ -1,11 +1,15 @@
 """Which entries of the store a study uses, found by following it as far as it has run."""
 
+import platform
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, listed
 from fairfold.fingerprint import Fingerprint, library_versions
 from fairfold.protocol.cells import Study
+from fairfold.protocol.checkpoints import CHECKPOINTS
 from fairfold.protocol.loading import Loaded
 from fairfold.protocol.replay import replay
 from fairfold.protocol.trainer import training_code
@@ -25,23 +29,27 @@ class _Watched(Store):
         return super().verified(address)
 
 
-def surroundings(study: Study) -> Json:
-    """What a key depends on that another shell or environment would change."""
+def surroundings(study: Study, versions: Mapping[str, str]) -> Json:
+    """What a key depends on that another shell or environment would change. `versions` take the
+    place of those that are installed here."""
+    outside = {cell.learner: _outside(training_code(cell.learner)) for cell in study.cells}
     return {
-        Target.parse(cell.learner).portable: _outside(training_code(cell.learner))
-        for cell in study.cells
+        Target.parse(learner).portable: {name: versions.get(name, v) for name, v in found.items()}
+        for learner, found in outside.items()
     }
 
 
 def _outside(code: Fingerprint) -> dict[str, str]:
-    """What is not fairfold's: libraries by their version, and modules by their name alone."""
-    versions = library_versions(code)
-    return {name: versions.get(name, "present") for name in code if not Target(name, "").is_shipped}
+    """What is not fairfold's: libraries by their version, and modules by their name alone. Python
+    counts too, since each version parses code in its own way."""
+    versions = library_versions(code) | {"python": platform.python_version().rpartition(".")[0]}
+    names = ("python", *(name for name in code if not Target(name, "").is_shipped))
+    return {name: versions.get(name, "present") for name in names}
 
 
 def check_surroundings(study: Study, at_last_run: Json) -> None:
     """Otherwise all of a study's results would look like those of older code."""
-    for learner, now in surroundings(study).items():
+    for learner, now in surroundings(study, {}).items():
         if changed := [n for n, was in at_last_run.get(learner, {}).items() if now.get(n) != was]:
             raise FairfoldError(
                 f"{study.name} last ran with {listed(changed)}, here missing or of another "
@@ -52,8 +60,10 @@ def check_surroundings(study: Study, at_last_run: Json) -> None:
 def used_by(store: Store, study: Study) -> set[str]:
     """Their addresses. Data is read again if need be, but nothing is trained."""
     watched = _Watched(store.root)
-    for cell in study.cells:
-        replay(Loaded.of(watched, study, cell.variant), cell)
+    for variant, cells in groupby(study.cells, key=lambda cell: cell.variant):
+        loaded = Loaded.of(watched, study, variant)
+        for cell in cells:
+            replay(loaded, cell)
     return watched.seen
 
 
@@ -61,8 +71,11 @@ def unused(entries: list[Entry], used: set[str]) -> list[Entry]:
     used = used | {a for e in entries if e.address in used for a in e.meta.get("used", ())}
     gone = {entry.record["digest"] for entry in entries if entry.address not in used}
     gone -= {entry.record["digest"] for entry in entries if entry.address in used}
+    unfinished = used - {entry.address for entry in entries}
 
     def is_needed(entry: Entry) -> bool:
+        if entry.record["kind"] == CHECKPOINTS:
+            return not unfinished.isdisjoint(entry.meta["pending"])
         if entry.record["kind"] not in _BY_PRODUCTS:
             return entry.address in used
         return gone.isdisjoint(map(str, entry.record["inputs"].values()))

@@ -1,5 +1,9 @@
-"""The store on disk. An entry is a folder that is renamed into place whole and never changed."""
+"""The store on disk. An entry is a folder that is renamed into place whole and never changed.
 
+Renames are all the agreement that its users need, so it works on a network file system too.
+"""
+
+import errno
 import logging
 import os
 import shutil
@@ -10,22 +14,28 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
-from fairfold.bundle import Bundle, Json
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.errors import FairfoldError
-from fairfold.store.files import read_json, write_json
 from fairfold.store.keys import Recipe, digest, digest_file
+from fairfold.store.records import RECORD, read_record, write_record
 
 log = logging.getLogger(__name__)
 
-_RECORD = "record.json"
 _ABANDONED_SECONDS = 7 * 86400
+_GONE = (errno.ENOENT, errno.ESTALE)
+_RENAMES = 3
 
 
 def default_root() -> Path:
     return Path(os.environ.get("FAIRFOLD_STORE") or "fairfold-store").expanduser()
+
+
+class LostEntryError(FairfoldError):
+    """An entry that an earlier stage made is gone or damaged."""
 
 
 @dataclass(frozen=True)
@@ -73,14 +83,16 @@ class Store:
 
     def follow(self, pointer: Json) -> Entry:
         """The entry that an earlier stage made."""
-        if entry := self.verified(pointer["address"]):
+        entry = self.verified(pointer["address"])
+        if entry and pointer.items() <= entry.pointer.items():
             return entry
-        raise FairfoldError(
+        raise LostEntryError(
             f"the store {self.root} has lost {pointer['address']}. Run again to remake it."
         )
 
-    def holds(self, pointer: Json) -> bool:
-        return Path(self.root, pointer["address"], _RECORD).is_file()
+    def holds(self, address: str) -> bool:
+        """Without reading it."""
+        return os.access(f"{self.root}/{address}", os.F_OK)
 
     def addresses(self, *kinds: str) -> list[str]:
         """Of all entries, or those of some kinds."""
@@ -89,85 +101,134 @@ class Store:
 
     def entries(self, *kinds: str) -> list[Entry]:
         """Unverified, and without those whose record is damaged."""
-        records = {a: _readable(self.root / a / _RECORD) for a in self.addresses(*kinds)}
-        return [Entry(a, self.root / a, record) for a, record in records.items() if record]
+        return self._unverified(self.addresses(*kinds))
+
+    def versions(self, recipe: Recipe) -> list[Entry]:
+        """Those that any code has made from the same inputs, likewise."""
+        inputs = recipe.address.rpartition("/")[0]
+        with _unless_gone():
+            return self._unverified(f"{inputs}/{v.name}" for v in (self.root / inputs).iterdir())
+        return []
 
     def discard(self, entries: Iterable[Entry]) -> None:
-        """Each vanishes at once. So do the drafts that a killed job left over a week ago."""
-        with self.draft() as bin_:
-            for number, entry in enumerate(entries):
-                with suppress(OSError):  # It has gone already, or has neighbours.
-                    entry.folder.rename(bin_ / str(number))
-                    entry.folder.parent.rmdir()
-        for draft in (self.root / "drafts").iterdir():
-            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(draft, ignore_errors=True)
+        for entry in entries:
+            self._remove(entry.folder)
+
+    def sweep(self) -> None:
+        """Delete the drafts that killed jobs left over a week ago."""
+        for draft in self.root.glob("drafts/*"):
+            with _unless_gone():
+                if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(draft, ignore_errors=True)
 
     def put(self, recipe: Recipe, bundle: Bundle) -> Entry:
         with self.draft() as folder:
             for name, array in bundle.arrays.items():
-                np.save(folder / f"{name}.npy", array, allow_pickle=False)
+                _save(folder / f"{name}.npy", array)
             return self.commit(recipe, folder, dict(bundle.meta))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """What is made meanwhile is as open to others as the store's own folder."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        own = os.umask(0o077)
+        try:
+            os.umask(own & ~self.root.stat().st_mode)
+            yield
+        finally:
+            os.umask(own)
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """A scratch folder, which vanishes unless it is committed."""
         folder = self.root / "drafts" / uuid.uuid4().hex
-        folder.mkdir(parents=True)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+        with self.writing():
+            folder.mkdir(parents=True)
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def commit(self, recipe: Recipe, draft: Path, meta: Json) -> Entry:
         """Make a draft the entry for `recipe`. Of two writers the first wins."""
-        content = _content(draft, meta)
+        content = {"meta": meta, "files": _digests(draft)}
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        write_json(
-            draft / _RECORD,
-            {**asdict(recipe), "created": created, **content, "digest": digest(content)},
+        write_record(
+            draft, {**asdict(recipe), "created": created, **content, "digest": digest(content)}
         )
-        folder = self.root / recipe.address
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.rename(folder)
-        except OSError:
-            if not folder.is_dir():
-                raise
+        record, folder = read_record(draft), self.root / recipe.address
+        for attempts_left in reversed(range(_RENAMES)):
+            try:
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                draft.rename(folder)
+                break
+            except OSError:
+                # If no other writer was first, a damaged entry or a cleaning was in the way.
+                if first := self.verified(recipe.address):
+                    record = first.record
+                    break
+                if not attempts_left:
+                    raise
+        if record is None:
+            raise FairfoldError(f"the store {self.root} gives back other bytes than were written.")
         log.debug("stored %s", recipe.address, extra={"stored": recipe.kind})
-        return Entry(recipe.address, folder, read_json(folder / _RECORD))
+        return Entry(recipe.address, folder, record)
 
     def explain_miss(self, recipe: Recipe) -> None:
         """If other code once made this artifact from the same inputs, say what has changed."""
-        earlier = (self.root / recipe.address).parent.glob(f"*/{_RECORD}")
-        records = [record for path in earlier if (record := _readable(path))]
-        if records:
-            code = max(records, key=lambda record: record["created"])["code"]
+        earlier = [e.record for e in self.versions(recipe) if e.address != recipe.address]
+        if earlier:
+            code = max(earlier, key=lambda record: record["created"])["code"]
             changed = sorted({name for name, _ in code.items() ^ recipe.code.items()})
             log.warning("Recomputing %s, because %s changed.", recipe.kind, ", ".join(changed))
 
     def verified(self, address: str) -> Entry | None:
-        """The entry at `address`. One that does not match its digest is dropped."""
+        """The entry at `address`. One that does not match its digests is dropped, but not one that
+        merely cannot be read: that is an error."""
         folder = self.root / address
-        if not folder.is_dir():
-            return None
-        record = _readable(folder / _RECORD)
-        if record and record["digest"] == digest(_content(folder, record["meta"])):
-            return Entry(address, folder, record)
-        log.warning("Dropping the damaged store entry %s.", folder)
-        shutil.rmtree(folder, ignore_errors=True)
+        with _unless_gone():
+            inode = folder.stat().st_ino
+            record = read_record(folder)
+            if record and record["files"] == _digests(folder):
+                return Entry(address, folder, record)
+            if folder.stat().st_ino == inode:  # Otherwise someone has just replaced it.
+                log.warning("Dropping the damaged store entry %s.", folder)
+                self._remove(folder)
         return None
 
+    def _unverified(self, addresses: Iterable[str]) -> list[Entry]:
+        records = {address: read_record(self.root / address) for address in addresses}
+        return [Entry(a, self.root / a, record) for a, record in records.items() if record]
 
-def _content(folder: Path, meta: Json) -> Json:
-    """What an entry's digest covers. Hidden files are the file manager's, not ours."""
-    paths = sorted(path for path in folder.glob("[!.]*") if path.name != _RECORD)
-    return {"meta": meta, "files": {path.name: digest_file(path) for path in paths}}
+    def _remove(self, folder: Path) -> None:
+        """It vanishes at once."""
+        bin_ = self.root / "drafts" / uuid.uuid4().hex
+        with self.writing(), _unless_gone():
+            bin_.parent.mkdir(exist_ok=True)
+            folder.rename(bin_)
+        shutil.rmtree(bin_, ignore_errors=True)
+        with suppress(OSError):  # It has neighbours.
+            folder.parent.rmdir()
 
 
-def _readable(path: Path) -> Json | None:
+@contextmanager
+def _unless_gone() -> Iterator[None]:
     try:
-        record = read_json(path)
-    except (FileNotFoundError, ValueError):
-        return None
-    return record if record.keys() >= {"code", "created", "meta", "files", "digest"} else None
+        yield
+    except OSError as error:
+        if error.errno not in _GONE:
+            raise
+
+
+def _save(path: Path, array: Array) -> None:
+    """On a real file, NumPy would report a full disk as so many items written, or not at all."""
+    with path.open("wb") as file:
+        np.lib.format.write_array(
+            SimpleNamespace(write=file.write), np.asanyarray(array), allow_pickle=False
+        )
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    """Hidden files are the file manager's or the file system's, not ours."""
+    paths = sorted(p for p in folder.iterdir() if p.name != RECORD and p.name[0] != ".")
+    return {path.name: digest_file(path) for path in paths}

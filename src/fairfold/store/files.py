@@ -27,15 +27,23 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    """Write one key a line: readable, without a line for each number of a long list."""
+    write_text(path, as_json(content))
+
+
+def as_json(content: Mapping[str, Any]) -> str:
+    """One key a line: readable, without a line for each number of a long list."""
     entries = {"format": FORMAT, **content}
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
-    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def read_json(path: Path) -> Json:
     """Raises a ValueError for anything that `write_json` did not write."""
-    content = json.loads(path.read_bytes())
+    return parse_json(path.read_bytes(), path)
+
+
+def parse_json(text: bytes, path: Path) -> Json:
+    content = json.loads(text)
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise ValueError(f"{path} has no format version.")
     if (version := content.pop("format")) > FORMAT:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,13 @@ class Recipe:
     """Parameters, seeds and the digests of input content, each under its role."""
     code: Fingerprint
 
-    @property
+    @cached_property
     def address(self) -> str:
         """Inputs and code are hashed apart, so that what older code made lies next door."""
         inputs = digest(self.inputs)
-        return f"{self.kind}/{inputs[:2]}/{inputs[2:]}/{digest(self.code)}"
+        return f"{self.kind}/{inputs[:2]}/{inputs[2:]}/{_digest_code(*self.code.items())}"
+
+
+@cache
+def _digest_code(*items: tuple[str, str]) -> str:
+    return digest(dict(items))

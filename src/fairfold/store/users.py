@@ -1,9 +1,11 @@
 """The studies that have run on a store. Cleaning keeps what they use."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 from fairfold.bundle import Json
+from fairfold.errors import FairfoldError
 from fairfold.store.entries import Store
 from fairfold.store.files import read_json, write_json
 from fairfold.store.keys import digest
@@ -19,7 +21,12 @@ class User(NamedTuple):
     """For each learner at the last run: its modules outside fairfold, and libraries' versions."""
 
     def enrol(self, store: Store) -> None:
-        write_json(self._path(store), self._asdict())
+        with store.writing():
+            write_json(self._path(store), self._asdict())
+
+    def is_mine(self, store: Store) -> bool:
+        """Whether it last ran under this account."""
+        return self._path(store).stat().st_uid == os.geteuid()
 
     def forget(self, store: Store) -> None:
         self._path(store).unlink(missing_ok=True)
@@ -29,4 +36,11 @@ class User(NamedTuple):
 
 
 def users(store: Store) -> list[User]:
-    return sorted(User(**read_json(path)) for path in (store.root / _FOLDER).glob("[!.]*.json"))
+    return sorted(map(_read, (store.root / _FOLDER).glob("[!.]*.json")))
+
+
+def _read(path: Path) -> User:
+    try:
+        return User(**read_json(path))
+    except (ValueError, TypeError):
+        raise FairfoldError(f"{path} is damaged. Delete it, and run its study again.") from None

@@ -5,13 +5,11 @@ import os
 import sys
 import threading
 import time
-import uuid
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from fairfold.errors import counted
-from fairfold.store.files import write_text
 from fairfold.workflow import journal
 from fairfold.workflow.plan import Plan
 from fairfold.workflow.progress import Progress, duration
@@ -43,18 +41,19 @@ class Console(logging.Filter):
         self._journal: journal.Reader | None = None
         self._lock = threading.Lock()
         self._said: set[str] = set()
-        self._failed_outputs: list[str] = []
+        self._failed_outputs: set[str] = set()
+        self._cut_off: set[str] = set()
+        self._getting_on: set[str] = set()
 
-    def start(self) -> None:
+    def start(self, run: Path) -> None:
         jobs = list(self._workflow.dag.needrun_jobs())
         planned: Counter[str] = Counter()
         for job in jobs:
             planned.update(planned_trainings(job.params))
         self._outputs = [Path(str(path)) for job in jobs for path in job.output]
-        self._progress = Progress(planned, workers=min(self._workflow.cores, len(jobs)))
-        self._journal = journal.Reader(self._plan.scratch / f"{uuid.uuid4().hex}.jsonl")
-        write_text(self._journal.path, "")
-        os.environ[journal.VARIABLE] = str(self._journal.path.resolve())
+        workers = self._workflow.cores if self._workflow.local_exec else self._workflow.nodes
+        self._progress = Progress(planned, workers=min(workers, len(jobs)))
+        self._journal = journal.Reader(run)
         self._started = time.monotonic()
         threading.Thread(target=self._follow, daemon=True).start()
 
@@ -75,8 +74,13 @@ class Console(logging.Filter):
 
     def fail(self) -> None:
         self._stop()
+        say("The run is unfinished. The same command resumes, and repeats no finished training.")
         for folder in {p.parent for p in self._outputs if p.parent.name == "tables" and p.exists()}:
             say(f"The tables in {folder} may be those of an earlier run.")
+
+    def was_cut_short(self) -> bool:
+        """Whether a job has stored something and then ended unfinished, by no fault of its own."""
+        return not all(Path(path).exists() for path in self._getting_on - self._failed_outputs)
 
     def filter(self, record: logging.LogRecord) -> bool:
         if is_up_to_date(record) and not self._workflow.dryrun:
@@ -87,8 +91,9 @@ class Console(logging.Filter):
             return True
         self._poll()
         text = f"{record.getMessage()} {vars(record).get('output', '')}"
-        explained = self._failed_outputs and (*self._failed_outputs, *_CLOSING_REMARKS)
-        return not any(sign in text for sign in explained)
+        text += str([part.get("output") for part in vars(record).get("job_error_info", ())])
+        explained = [*self._failed_outputs, *self._cut_off]
+        return not any(sign in text for sign in explained and [*explained, *_CLOSING_REMARKS])
 
     def _show_summaries(self) -> bool:
         """Those that the run was asked for, if any."""
@@ -112,8 +117,6 @@ class Console(logging.Filter):
     def _stop(self) -> None:
         self._poll()
         with self._lock:
-            if self._journal:
-                self._journal.path.unlink(missing_ok=True)
             self._journal = None
 
     def _follow(self) -> None:
@@ -131,8 +134,13 @@ class Console(logging.Filter):
     def _poll(self) -> None:
         with self._lock:
             for event in self._journal.new_events() if self._journal else ():
-                if "error" in event:
-                    self._failed_outputs.append(event["output"])
+                if event.get("trained") or event.get("saved"):
+                    self._getting_on.add(event["output"])
+                if "cut_off" in event:
+                    self._cut_off.add(event["output"])
+                    say(f"{event['subject']}: {event['warning']}")
+                elif "error" in event:
+                    self._failed_outputs.add(event["output"])
                     self._say_once(event["error"], f"Error: {event['subject']}: {event['error']}")
                 elif "warning" in event:
                     message = f"{event['cell']}: {event['warning']}"

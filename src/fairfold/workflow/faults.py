@@ -5,10 +5,14 @@ from pathlib import Path
 
 from fairfold.errors import FairfoldError
 from fairfold.fingerprint import is_users_file
+from fairfold.memory import is_refusal
 
 
 def explained(error: Exception) -> str | None:
     """None for a crash of our own, which needs its whole traceback."""
+    if is_refusal(error):
+        said = str(error).partition("\n")[0] or "none is left"
+        return f"out of memory ({said}). Under a lower `memory_limit` it would be recorded as OOR."
     if not isinstance(error, FairfoldError) and (own := _users_traceback(error)):
         return f"the model's own code failed.\n{own}"
     if isinstance(error, FairfoldError | OSError):

@@ -1,4 +1,7 @@
-"""How jobs tell the running workflow of progress, warnings and faults: a JSON line for each."""
+"""How jobs tell the running workflow of progress, warnings and faults: a JSON line for each.
+
+Each machine has its own file in the run's folder, since appends from two can overwrite each other.
+"""
 
 import atexit
 import json
@@ -6,76 +9,76 @@ import logging
 import os
 import socket
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from fairfold.bundle import Json
+from fairfold.workflow import processes
+from fairfold.workflow.lease import leases
 
-VARIABLE = "FAIRFOLD_JOURNAL"
-"""Names the file. A job that is started by hand has none."""
+_COUNTS = ("trained", "reused")
+_NEWS = ("saved", "cut_off")
 
 
 class Writer(logging.Handler):
-    """Forwards the log records that count trainings, and all from warnings up."""
+    """Forwards the log records that tell of progress, and all from warnings up."""
 
-    def __init__(self, path: Path, job: Json) -> None:
+    def __init__(self, run: Path, job: Json) -> None:
         super().__init__()
-        self._path, self._job = path, job
+        self._path, self._job = run / f"{socket.gethostname()}.jsonl", job
         self._last_count = time.monotonic()
 
     def emit(self, record: logging.LogRecord) -> None:
-        counts: Json = {
-            key: vars(record)[key] for key in ("trained", "reused") if key in vars(record)
-        }
-        if counts:
+        event: Json = {key: vars(record)[key] for key in _COUNTS + _NEWS if key in vars(record)}
+        if event.keys() & _COUNTS:
             now = time.monotonic()
-            event, self._last_count = {**counts, "seconds": now - self._last_count}, now
-        elif record.levelno >= logging.WARNING:
-            event = {"error" if record.levelno >= logging.ERROR else "warning": self.format(record)}
-        else:
-            return
-        self._write(event)
+            event["seconds"], self._last_count = now - self._last_count, now
+        if record.levelno >= logging.WARNING:
+            event["error" if record.levelno >= logging.ERROR else "warning"] = self.format(record)
+        if event:
+            self._write(event)
 
     def announce(self, about: Json) -> None:
         """That this job is running, until its process ends."""
-        self._write({"started": {**about, "host": socket.gethostname(), "pid": os.getpid()}})
+        self._write({"started": {**about, "process": processes.identity(os.getpid())}})
         atexit.register(self._write, {"ended": True})
 
     def _write(self, event: Json) -> None:
-        line = json.dumps({**self._job, **event}) + "\n"
-        try:
-            journal = os.open(self._path, os.O_WRONLY | os.O_APPEND)
-        except OSError:
-            return  # The run that was listening has ended, and the job's log has it all.
-        with os.fdopen(journal, "wb", buffering=0) as file:
+        line = json.dumps({**self._job, **event, "at": time.time()}) + "\n"
+        # The disk may be full, or the run that was listening may have ended.
+        with suppress(OSError), self._path.open("ab", buffering=0) as file:
             file.write(line.encode())
 
 
 class Reader:
-    def __init__(self, path: Path) -> None:
-        self.path, self._position = path, 0
+    def __init__(self, run: Path) -> None:
+        self._run, self._positions = run, Counter[Path]()
 
-    def new_events(self) -> Iterator[Json]:
-        with self.path.open("rb") as file:
-            file.seek(self._position)
+    def new_events(self) -> list[Json]:
+        events = (event for path in self._run.glob("*.jsonl") for event in self._read(path))
+        return sorted(events, key=lambda event: event["at"])
+
+    def _read(self, path: Path) -> Iterator[Json]:
+        with suppress(OSError), path.open("rb") as file:
+            file.seek(self._positions[path])
             *lines, _unfinished = file.read().split(b"\n")
-        for line in lines:
-            self._position += len(line) + 1
-            try:
-                yield json.loads(line)
-            except ValueError:
-                continue  # Appends can interleave on a network file system.
+            for line in lines:
+                self._positions[path] += len(line) + 1
+                with suppress(ValueError):  # A full disk has cut it short.
+                    yield json.loads(line)
 
 
-def running(folder: Path) -> Iterator[Json]:
-    """What the jobs that still run have announced. Those of other hosts are taken on trust."""
-    for path in folder.glob("*.jsonl"):
+def running() -> Iterator[Json]:
+    """What the jobs that still run have announced. Those of other machines are taken on trust, for
+    as long as their run is alive."""
+    for lease in leases():
         jobs = {}
-        with suppress(FileNotFoundError):  # The run has just ended.
-            for event in Reader(path).new_events():
-                if event.keys() & {"started", "ended"}:
-                    jobs[event["output"]] = event.get("started")
+        for event in Reader(lease.folder).new_events():
+            if event.keys() & {"started", "ended"}:
+                jobs[event["output"]] = event.get("started")
         for job in filter(None, jobs.values()):
-            if job["host"] != socket.gethostname() or Path(f"/proc/{job['pid']}").exists():
+            known = processes.is_running(job["process"])
+            if lease.is_alive() if known is None else known:
                 yield job

@@ -21,8 +21,12 @@ def wildcards_of(study: Study, cell: Cell) -> dict[str, str]:
 
 
 def cell_folder(study: Study, cell: Cell) -> Path:
-    name, *rest = wildcards_of(study, cell).values()
-    return Path(RESULTS["smoke" if study.smoke else "full"], name, "cells", *rest)
+    _, *rest = wildcards_of(study, cell).values()
+    return Path(study_folder(study), "cells", *rest)
+
+
+def study_folder(study: Study) -> str:
+    return f"{RESULTS['smoke' if study.smoke else 'full']}/{slug(study.name)}"
 
 
 def slug(name: str) -> str:

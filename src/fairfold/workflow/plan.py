@@ -2,21 +2,19 @@
 
 import itertools
 import re
-import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, counted, unknown
 from fairfold.protocol.cells import Cell, Study
-from fairfold.protocol.study import lasting_name, load_study
+from fairfold.protocol.study import find_study, lasting_name, load_study
 from fairfold.protocol.usage import surroundings
 from fairfold.store.entries import Store, default_root
-from fairfold.store.files import read_json, write_text
 from fairfold.store.users import User
-from fairfold.workflow.layout import LEVELS, RESULTS, slug, wildcards_of
+from fairfold.workflow import stamps
+from fairfold.workflow.layout import LEVELS, RESULTS, slug, study_folder, wildcards_of
 from fairfold.workflow.specs import Job
 
 Wildcards = Mapping[str, str]
@@ -32,10 +30,8 @@ _DATA_VIEWS = (
 
 
 class Plan:
-    scratch = Path(".snakemake/fairfold")
-
     def __init__(self, config: Mapping[str, Any]) -> None:
-        if strays := config.keys() - {"study", "studies", "budget"}:
+        if strays := config.keys() - {"study", "studies", "budget", "cluster"}:
             raise FairfoldError(unknown("--config key", min(strays), ["study", "budget"]))
         if (budget := config["budget"]) not in RESULTS:
             raise FairfoldError(unknown("budget", budget, RESULTS))
@@ -43,7 +39,10 @@ class Plan:
         self.results = RESULTS[budget]
         self.store = Store(default_root())
         self.studies = [load_study(str(name), smoke=budget == "smoke") for name in names]
-        self._names = [lasting_name(str(name)) for name in names]
+        self._names = {
+            s.name: lasting_name(str(n)) for s, n in zip(self.studies, names, strict=True)
+        }
+        self.folders = [*map(study_folder, self.studies)]
         # Every cell, under each prefix of its wildcards.
         self._cells: dict[tuple[str, ...], list[tuple[Study, Cell]]] = {}
         for study in self.studies:
@@ -52,10 +51,16 @@ class Plan:
                 for length in range(len(key) + 1):
                     self._cells.setdefault(key[:length], []).append((study, cell))
 
-    def enrol(self) -> None:
-        """Tell the store of these studies, so that cleaning spares their results."""
-        for name, study in zip(self._names, self.studies, strict=True):
-            User(name, study.smoke, surroundings(study)).enrol(self.store)
+    def enrol(self, versions: Mapping[str, str]) -> None:
+        """Tell the store of these studies, so that cleaning spares their results. `versions` are
+        those of the jobs' libraries, where they are not ours."""
+        for study in self.studies:
+            User(self._names[study.name], study.smoke, surroundings(study, versions)).enrol(
+                self.store
+            )
+
+    def file_of(self, study: Study) -> Path:
+        return find_study(self._names[study.name])
 
     def size(self) -> str:
         return "\n".join(
@@ -77,10 +82,13 @@ class Plan:
 
         def paths(wildcards: Wildcards) -> Iterator[str]:
             given = dict(wildcards).get("fold")
-            for study, cell in self._matching(wildcards):
+            for study, cell in self.matching(wildcards):
                 if where(cell):
-                    values, folds = wildcards_of(study, cell), range(cell.variant.folds)
-                    yield from (pattern.format(**values, fold=given or n) for n in folds)
+                    values = wildcards_of(study, cell)
+                    folds = (
+                        [given] if given or "{fold}" not in pattern else range(cell.variant.folds)
+                    )
+                    yield from (pattern.format(**values, fold=fold) for fold in folds)
 
         return lambda wildcards: list(dict.fromkeys(paths(wildcards)))
 
@@ -109,49 +117,28 @@ class Plan:
 
         @cache
         def spec(*items: tuple[str, str]) -> str:
-            studies, cells = zip(*self._matching(dict(items)), strict=True)
+            studies, cells = zip(*self.matching(dict(items)), strict=True)
             return Job(stage, dict(items), studies[0], cells).spec(str(self.store.root), **given)
 
         return lambda wildcards: spec(*wildcards.items())
 
     def priority(self, wildcards: Wildcards) -> int:
         """Data stages have 0 and so go first, to fail early. Then the cheaper a cell the sooner."""
-        study, cell = self._matching(wildcards)[0]
+        study, cell = self.matching(wildcards)[0]
         counts = cell.variant.data.published
         units = cell.variant.labelled or counts.get("graphs", 1)
         size = units * (counts.get("mean_nodes", 1) + counts.get("mean_edges", 0))
         return -round(size * study.trainings(cell))
 
     def stamp(self, wildcards: Wildcards) -> str:
-        """A file that is newer than the study's results whenever they cannot be trusted.
-
-        That is so if Snakemake has lost its record of the specs, and this file with it, or if the
-        store has lost data that the results point to.
-        """
-        return str(self.scratch / self.results / f"{wildcards['study']}.stamp")
+        return str(stamps.stamp(f"{self.results}/{wildcards['study']}"))
 
     def renew_stamps(self) -> None:
-        for wildcards in ({"study": slug(study.name)} for study in self.studies):
-            stamp = Path(self.stamp(wildcards))
-            if not stamp.exists() or not self._store_holds_data(wildcards):
-                write_text(stamp, uuid.uuid4().hex)  # Snakemake ignores a mere touch.
+        for study, folder in zip(self.studies, self.folders, strict=True):
+            patterns = (f"{self.results}/{{study}}/{view}" for view in _DATA_VIEWS)
+            views = (self.every(pattern)({"study": slug(study.name)}) for pattern in patterns)
+            stamps.renew(folder, self.store, map(Path, itertools.chain(*views)))
 
-    def _store_holds_data(self, wildcards: Wildcards) -> bool:
-        views = (self.every(f"{self.results}/{{study}}/{view}")(wildcards) for view in _DATA_VIEWS)
-        paths = filter(Path.exists, map(Path, itertools.chain(*views)))
-        try:
-            return all(self.store.holds(p) for path in paths for p in _pointers(read_json(path)))
-        except ValueError:
-            return False
-
-    def _matching(self, wildcards: Wildcards) -> list[tuple[Study, Cell]]:
+    def matching(self, wildcards: Wildcards) -> list[tuple[Study, Cell]]:
         values = dict(wildcards)
         return self._cells[tuple(values[level] for level in LEVELS if level in values)]
-
-
-def _pointers(content: Any) -> Iterator[Json]:
-    if isinstance(content, dict):
-        if content.keys() == {"address", "digest"}:
-            yield content
-        for value in content.values():
-            yield from _pointers(value)

@@ -17,7 +17,9 @@ class Progress:
     def count(self, event: Json) -> None:
         cell = event["cell"]
         self.trained[cell] += event.get("trained", 0)
-        self.reused[cell] += event.get("reused", 0)
+        # A job may find what a shard, or its own first attempt, has been counted for.
+        left = self._planned.get(cell, 0) - self.trained[cell]
+        self.reused[cell] = max(min(self.reused[cell] + event.get("reused", 0), left), 0)
         if event.get("trained"):
             self._seconds[cell] += event["seconds"]
 

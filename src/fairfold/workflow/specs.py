@@ -20,6 +20,7 @@ from fairfold.protocol.sources import Source
 from fairfold.protocol.trainer import training_code
 from fairfold.store.keys import digest
 from fairfold.workflow.jobs import STAGES
+from fairfold.workflow.layout import study_folder
 
 _RACE = "fairfold.learners.stacking.race:race"
 _TRACER = "fairfold.learners.markov.tracing:Tracer"
@@ -55,7 +56,7 @@ class Job:
         key = (
             [cell.variant.name, cell.variant.features, cell.model] if "model" in wildcards else None
         )
-        running = {"study": self.study.name, "key": key}
+        running = {"results": study_folder(self.study), "key": key}
         return {"names": names, "cell": text, "subject": text + fold, "running": running}
 
     def _origin(self) -> str:
@@ -80,7 +81,7 @@ class Job:
         training = {
             "learner": cell.learner,
             "seed": protocol.seed,
-            "limit": protocol.time_limit,
+            "limits": vars(protocol.limits),
             "device": study.device,
         }
         match self.stage:
@@ -106,6 +107,9 @@ class Job:
                 return {"fold": int(self.wildcards["fold"]), "cutting": protocol.cutting}
             case "prepare" | "step":
                 return {**training, "axes": cell.grid.axes}
+            case "shard":
+                number, shards = map(int, self.wildcards["shard"].split("-of-"))
+                return {**training, "axes": cell.grid.axes, "shard": number - 1, "shards": shards}
             case "select":
                 trainings = study.selection_trainings(cell)
                 return {**training, "axes": cell.grid.axes, "trainings": trainings}

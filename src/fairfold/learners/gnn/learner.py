@@ -5,6 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import ClassVar
 
 import numpy as np
@@ -14,14 +15,14 @@ from torch import nn
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.features import GraphData
 from fairfold.errors import FairfoldError
-from fairfold.learners.gnn.engine import stopping
+from fairfold.learners.gnn.engine import states, stopping
 from fairfold.learners.gnn.engine.batches import Batcher, Batches
 from fairfold.learners.gnn.engine.lifting import lift
 from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.optimisers import Descent
 from fairfold.learners.gnn.engine.trajectory import Trajectory, evaluate, in_batches, seed_globals
 from fairfold.learners.gnn.trial import Trial
-from fairfold.protocol.learner import Cost, Fit, Fold, Inputs, Learner, Point
+from fairfold.protocol.learner import Checkpoint, Cost, Fit, Fold, Inputs, Learner, Point
 
 MAX_FEATURE_CELLS = 2**28
 
@@ -100,27 +101,48 @@ class NeuralLearner(Learner[GraphData, Trained]):
     def fit_group(
         self, inputs: Inputs[GraphData], fold: Fold, points: Sequence[Point], seed: int
     ) -> Iterator[Fit[Trained]]:
+        return self.fit_resumably(inputs, fold, points, seed, Checkpoint())
+
+    def fit_resumably(
+        self,
+        inputs: Inputs[GraphData],
+        fold: Fold,
+        points: Sequence[Point],
+        seed: int,
+        checkpoint: Checkpoint,
+    ) -> Iterator[Fit[Trained]]:
         point = self.complete(points[0])
         model = self.untrained(inputs.data, fold, point)
         trajectory = self.trajectory(model, inputs, fold, point, seed)
         settled = {name: value for name, value in model.design.items() if point.get(name) == "auto"}
 
-        stoppers = {index: stopping.Stopper(self.complete(p)) for index, p in enumerate(points)}
-        best: dict[int, dict[str, Array]] = {}
+        named = {_without(point): point for point in points}
+        stoppers = {name: stopping.Stopper(self.complete(point)) for name, point in named.items()}
         curve: list[stopping.Validation] = []
+        if saved := checkpoint.load():
+            course, watched, history = states.unpack(saved)
+            trajectory.restore(course)
+            stoppers = {name: stopping.Stopper(**watched[name]) for name in named}
+            curve = [*starmap(stopping.Validation, history.tolist())]
+
+        def state() -> Bundle | None:
+            watched = {name: vars(stopper) for name, stopper in stoppers.items()}
+            return states.pack(lambda: (trajectory.state(), watched, np.array(curve)))
+
         while stoppers:
-            epoch = len(curve)
+            if epoch := len(curve):
+                checkpoint.offer(state)
             curve.append(trajectory.epoch(epoch, self.learning_rate(point, epoch)))
             diverged = math.isnan(curve[-1].loss) and trajectory.has_diverged()
-            for index, stopper in list(stoppers.items()):
+            for name, stopper in list(stoppers.items()):
                 # A diverged training keeps its NaN weights, whose predictions mark it as such.
-                if stopper.observe(curve[-1]) or diverged or index not in best:
-                    best[index] = trajectory.weights()
+                if stopper.observe(curve[-1]) or diverged or stopper.weights is None:
+                    stopper.weights = trajectory.weights()
                 if stopper.done or diverged:
-                    del stoppers[index]
+                    del stoppers[name]
                     facts = {**settled, "epochs": stopper.epoch, "best_epoch": stopper.best_epoch}
                     report = Bundle({"curve": np.array(curve)}, facts)
-                    yield Fit(points[index], replace(model, weights=best[index]), report)
+                    yield Fit(named[name], replace(model, weights=stopper.weights), report)
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Trained:
         return next(self.fit_group(inputs, fold, [point], seed)).model

@@ -12,17 +12,20 @@ import inspect
 import json
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from fairfold.errors import FairfoldError
 from fairfold.memory import peak_memory
-from fairfold.workflow import journal
+from fairfold.store.entries import LostEntryError
+from fairfold.workflow import journal, lease, stamps
 from fairfold.workflow.faults import explained
 
 STAGES = {
     **dict.fromkeys(("download", "read", "features", "split", "cut", "audit", "others"), "data"),
-    **dict.fromkeys(("prepare", "step", "select", "retrain"), "training"),
+    **dict.fromkeys(("prepare", "step", "shard", "select", "retrain"), "training"),
     "oracle": "oracle",
     **dict.fromkeys(("score", "table"), "results"),
     **dict.fromkeys(("curve", "explain"), "figures"),
@@ -36,6 +39,10 @@ STAGES = {
 log = logging.getLogger("fairfold")
 
 
+class _CutOff(BaseException):
+    pass
+
+
 def main() -> None:
     atexit.register(gc.freeze)  # A last search for cycles would be a tenth of a short job.
     spec = json.loads(sys.argv[1])
@@ -45,14 +52,24 @@ def main() -> None:
 
     log.setLevel(logging.DEBUG)
     log.addHandler(logging.StreamHandler())
-    if path := os.environ.get(journal.VARIABLE):
+    if run := os.environ.get(lease.VARIABLE):
         job = {"cell": spec["cell"], "subject": spec["subject"], "output": str(files["out"])}
-        log.addHandler(writer := journal.Writer(Path(path), job))
+        log.addHandler(writer := journal.Writer(Path(run), job))
         writer.announce(spec["running"])
+    signal.signal(signal.SIGTERM, _cut_off)
     try:
+        if run:
+            _check_run(Path(run))
         stage(spec, **files)
     except KeyboardInterrupt:
-        log.error("interrupted. The same command resumes, and repeats no finished training.")
+        log.error("interrupted.")
+        sys.exit(1)
+    except _CutOff:
+        log.warning("the job was cut off. Its next attempt carries on.", extra={"cut_off": True})
+        sys.exit(1)
+    except LostEntryError as error:
+        stamps.distrust(spec["running"]["results"])
+        log.error("%s", error)
         sys.exit(1)
     except Exception as error:
         if (message := explained(error)) is not None:
@@ -61,6 +78,17 @@ def main() -> None:
             log.exception("the %s stage crashed.", spec["stage"])
         sys.exit(1)
     log.info("Peak memory: %d MiB", peak_memory() >> 20)
+
+
+def _cut_off(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # SLURM sends it by more than one way.
+    raise _CutOff
+
+
+def _check_run(run: Path) -> None:
+    if (current := lease.Lease.at(run)) is None:
+        raise FairfoldError("the run that started this job has ended, or another has taken over.")
+    current.check_files()
 
 
 def _files(stage: Callable[..., None], arguments: list[str]) -> dict[str, Path | list[Path]]:

@@ -3,11 +3,12 @@
 import itertools
 from pathlib import Path
 
-from fairfold.bundle import Json
+from fairfold.bundle import Bundle, Json
 from fairfold.protocol import select as protocol
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.ingest import Dataset
+from fairfold.protocol.limits import Limits
 from fairfold.protocol.registry import load_task
 from fairfold.protocol.trainer import Trainer
 from fairfold.store.entries import Store
@@ -27,10 +28,20 @@ def step(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -
     write_json(out, {spec["name"]: [*itertools.chain(*outcomes)]})
 
 
+def shard(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -> None:
+    trainer, outer = trainer_for(spec, dataset, others), OuterFold.from_json(read_json(fold))
+    points, part = Grid(spec["axes"]).points(), {key: spec[key] for key in ("shard", "shards")}
+    protocol.train_shard(trainer, outer, points, spec["seed"], **part)
+    write_json(out, part)
+
+
 def select(spec: Json, dataset: Path, others: list[Path], fold: Path, out: Path) -> None:
     trainer, outer = trainer_for(spec, dataset, others), OuterFold.from_json(read_json(fold))
-    metric = load_task(spec["task"]).metric(spec["metrics"][0])
-    selection = protocol.select(trainer, outer, Grid(spec["axes"]).points(), metric, spec["seed"])
+    points, name, seed = Grid(spec["axes"]).points(), spec["metrics"][0], spec["seed"]
+    selection = protocol.select(trainer, outer, points, load_task(spec["task"]).metric(name), seed)
+    _, verdict = protocol.verdict_on(trainer, outer, points, name, seed)
+    if not trainer.store.get(verdict):
+        trainer.store.put(verdict, Bundle(meta={k: selection[k] for k in ("status", "winner")}))
     write_json(out, {"names": _names(spec, trainer), **selection})
 
 
@@ -60,7 +71,7 @@ def trainer_for(spec: Json, dataset: Path, others: list[Path]) -> Trainer:
         for parameter, values in read_json(path)["others"].items()
     }
     store, data = Store(Path(spec["store"])), Dataset(**read_json(dataset))
-    return Trainer(store, data, spec["learner"], spec["limit"], spec["device"], named)
+    return Trainer(store, data, spec["learner"], Limits(**spec["limits"]), spec["device"], named)
 
 
 def _names(spec: Json, trainer: Trainer) -> Json:

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,6 +40,13 @@ class Optimiser(ABC):
     def end_epoch(self, validation: Validation) -> None:  # noqa: B027
         """For a schedule that depends on it."""
 
+    @abstractmethod
+    def state(self) -> Any:
+        """All that it has learnt."""
+
+    @abstractmethod
+    def restore(self, state: Any) -> None: ...
+
 
 class TorchOptimiser(Optimiser):
     def __init__(self, network: nn.Module, descent: Descent) -> None:
@@ -52,6 +60,12 @@ class TorchOptimiser(Optimiser):
         self._optimiser.param_groups[0]["lr"] = learning_rate
         self._optimiser.step()
         self._optimiser.zero_grad()
+
+    def state(self) -> Any:
+        return self._optimiser.state_dict()
+
+    def restore(self, state: Any) -> None:
+        self._optimiser.load_state_dict(state)
 
 
 class FlatOptimiser(Optimiser):
@@ -82,6 +96,12 @@ class FlatOptimiser(Optimiser):
             _adam(weights, grads, *self._moments, self._steps, learning_rate, descent.weight_decay)
         else:
             _sgd(weights, grads, learning_rate, descent.weight_decay)
+
+    def state(self) -> Any:
+        return self._moments, self._steps
+
+    def restore(self, state: Any) -> None:
+        self._moments, self._steps = state
 
 
 @kernel

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fairfold.bundle import Array
 from fairfold.protocol.learner import Point
 
 PARAMETERS = ("stop_on", "patience", "epochs")
@@ -20,15 +21,17 @@ class Stopper:
     point: Point
     epoch: int = 0
     best_epoch: int = 0
-    _best: float = -math.inf
+    best: float = -math.inf
+    weights: dict[str, Array] | None = None
+    """Those of the best epoch."""
 
     def observe(self, validation: Validation) -> bool:
         """Whether this epoch is the new best. Equalling the best counts."""
         self.epoch += 1
         merit = -validation.loss if self.point["stop_on"] == "loss" else validation.accuracy
-        if math.isnan(validation.loss) or merit < self._best:
+        if math.isnan(validation.loss) or merit < self.best:
             return False
-        self._best, self.best_epoch = merit, self.epoch
+        self.best, self.best_epoch = merit, self.epoch
         return True
 
     @property

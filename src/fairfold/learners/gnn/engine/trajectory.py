@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from fairfold.bundle import Array
+from fairfold.bundle import Array, Json
 from fairfold.learners.gnn.engine.batches import Batch, Batches
 from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.optimisers import Descent
 from fairfold.learners.gnn.engine.stopping import Validation
 from fairfold.learners.gnn.engine.tape import State, Value, array
+from fairfold.learners.gnn.engine.variables import Variables
 from fairfold.learners.gnn.ops.dense import cross_entropy
 from fairfold.protocol.learner import Fold
 
@@ -41,6 +42,7 @@ class Trajectory:
         self.network, self._batcher, self._fold = network, batcher, fold
         self._batch_size, self._seed = batch_size, seed
         self._optimiser = descent.optimiser(network, batcher.device)
+        self._variables = Variables(network)
         self._weights = None if fold.weights is None else np.array(fold.weights)
         self._validation = list(in_batches(batcher, fold.validation.units, evaluation_size))
 
@@ -50,6 +52,14 @@ class Trajectory:
 
     def weights(self) -> dict[str, Array]:
         return {name: array(tensor).copy() for name, tensor in self.network.state_dict().items()}
+
+    def state(self) -> Json:
+        """Between two epochs. The global random state is no part of it: each epoch seeds it."""
+        return {"network": self._variables.state(), "optimiser": self._optimiser.state()}
+
+    def restore(self, state: Json) -> None:
+        self._variables.restore(state["network"])
+        self._optimiser.restore(state["optimiser"])
 
     def epoch(self, number: int, learning_rate: float) -> Validation:
         """Train on every graph once, and validate."""

@@ -121,3 +121,11 @@ class _Scheduled(Optimiser):
             self._scheduler.step(validation.loss if is_loss else validation.accuracy)
         elif self._scheduler:
             self._scheduler.step()
+
+    def state(self) -> Any:
+        return [part.state_dict() for part in (self._optimiser, self._scheduler) if part]
+
+    def restore(self, state: Any) -> None:
+        self._optimiser.load_state_dict(state[0])
+        if self._scheduler:
+            self._scheduler.load_state_dict(state[1])

@@ -1,0 +1,81 @@
+"""What changes in a network as it trains: its tensors, and any attribute such as a step count."""
+
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from fairfold.bundle import Json
+from fairfold.learners.gnn.engine.states import UnsavableError, encode
+
+_TORCHS_OWN = frozenset(vars(nn.Module()))
+
+
+class Variables:
+    def __init__(self, network: nn.Module) -> None:
+        self._network = network
+        self._at_first = {(path, name): value for path, name, value in self._attributes()}
+
+    def state(self) -> Json:
+        """An attribute of a kind that cannot be saved is left out if it is still the same object,
+        for then the constructor makes it again."""
+        attributes = []
+        for path, name, value in self._attributes():
+            is_same = self._at_first.get((path, name)) is value
+            if _is_savable(value):
+                attributes.append((path, name, value, is_same))
+            elif not is_same or _draws(value):
+                raise UnsavableError(f"the {type(value).__name__} `{name}`")
+        parameters = {name: tensor.data for name, tensor in self._network.named_parameters()}
+        buffers = dict(self._network.named_buffers())
+        return {"parameters": parameters, "buffers": buffers, "attributes": attributes}
+
+    def restore(self, state: Json) -> None:
+        """Tensors are filled in place where they can be, since others may hold views of them."""
+        network, buffers = self._network, dict(self._network.named_buffers())
+        for name, tensor in network.named_parameters():
+            tensor.data.copy_(state["parameters"][name])
+        for name, saved in state["buffers"].items():
+            if name in buffers and buffers[name].shape == saved.shape:
+                buffers[name].data.copy_(saved)
+            else:
+                path, _, name = name.rpartition(".")
+                network.get_submodule(path).register_buffer(name, saved)
+        for path, name, value, is_same in state["attributes"]:
+            if not (is_same and _fill(self._at_first.get((path, name)), value)):
+                vars(network.get_submodule(path))[name] = value
+
+    def _attributes(self) -> Iterator[tuple[str, str, Any]]:
+        for path, module in self._network.named_modules():
+            yield from ((path, n, v) for n, v in vars(module).items() if n not in _TORCHS_OWN)
+
+
+def _is_savable(value: Any) -> bool:
+    with suppress(UnsavableError):
+        encode(value, {})
+        return True
+    return False
+
+
+def _fill(shared: Any, saved: Any) -> bool:
+    """In place, if it is of a kind that layers tend to share."""
+    if isinstance(shared, torch.Tensor) and shared.shape == saved.shape:
+        if not shared.equal(saved):  # A constant may be a view that cannot be written to.
+            shared.data.copy_(saved)
+    elif isinstance(shared, torch.Generator):
+        shared.set_state(saved.get_state())
+    elif isinstance(shared, np.random.Generator):
+        shared.bit_generator.state = saved.bit_generator.state
+    elif isinstance(shared, random.Random):
+        shared.setstate(saved.getstate())
+    else:
+        return False
+    return True
+
+
+def _draws(value: Any) -> bool:
+    return isinstance(value, np.random.RandomState | Iterator)
