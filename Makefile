@@ -3,13 +3,19 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint format benchmark install
+.PHONY: demo test test-faults test-conda test-gpu test-slurm lint format benchmark install
 
 demo: $(INSTALLED)
 	$(BIN)/fairfold run demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-faults test-conda test-gpu: test-%: $(INSTALLED)
+	$(BIN)/pytest -m $*
+
+test-slurm: $(INSTALLED)
+	tests/cluster/with-slurm $(BIN)/pytest -m slurm
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

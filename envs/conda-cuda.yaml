@@ -2,7 +2,6 @@
 # takes PyPI's, which brings the CUDA 13 libraries.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

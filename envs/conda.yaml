@@ -2,7 +2,6 @@
 # of this file, which therefore cannot refer to that one. fairfold itself stays where it is installed.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -130,3 +130,24 @@ class Squashed(Gine):
         if self.last == "sigmoid":
             return (logits[:, 1:] - logits[:, :1]).sigmoid().squeeze(1)
         return logits.softmax(dim=1) if self.last == "softmax" else logits
+
+
+class Stateful(Gine):
+    """Much changes as it trains that is no parameter."""
+
+    def __init__(self, num_features, num_classes, edge_dim, opaque=False):
+        super().__init__(num_features, num_classes, edge_dim)
+        self.steps, self.history = 0, []
+        self.noise = self.conv.noise = torch.Generator().manual_seed(1)
+        self.rng, self.legacy = np.random.default_rng(2), opaque and np.random.RandomState(3)
+        self.register_buffer("average", torch.zeros(8), persistent=False)
+
+    def nodes(self, data):
+        nodes = nn.functional.dropout(super().nodes(data), 0.3, self.training)
+        if self.training:
+            self.steps += 1
+            self.history.append(self.rng.random())
+            self.average = 0.5 * self.average + nodes.detach().mean(dim=0)
+            for noise in (self.noise, self.conv.noise):
+                nodes = nodes + torch.rand(8, generator=noise)
+        return nodes * (1 + sum(self.history)) / (1 + self.steps) - 0.1 * self.average

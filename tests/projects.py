@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sysconfig
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -15,6 +16,16 @@ from fairfold import shipped
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 TESTS = Path(__file__).parent
+
+
+def wait_for(condition, run=None, seconds=300):
+    """Its first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert run is None or run.poll() is None, "the run has ended"
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
 
 
 class Project:
@@ -45,6 +56,30 @@ class Project:
         assert (done.returncode == 0) == succeeds, done.stdout
         return done.stdout
 
+    def start(self, *arguments):
+        """A run in a session of its own, as after logging out. It prints to the file `output`."""
+        with (self.folder / "output").open("w") as output:
+            return subprocess.Popen(
+                [SCRIPTS / "fairfold", "run", "s.yaml", *arguments],
+                cwd=self.folder,
+                env=os.environ | self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+
+    @property
+    def output_so_far(self):
+        return (self.folder / "output").read_text()
+
+    @property
+    def store(self):
+        return self.folder / self.environment.get("FAIRFOLD_STORE", "fairfold-store")
+
+    def entries(self, kind):
+        return sorted(self.store.glob(f"{kind}/*/*/*"))
+
     def run(self, *arguments, succeeds=True):
         """Without a target it builds the tables, since the report would take seconds each time."""
         arguments = arguments if arguments and arguments[0][0] != "-" else ("tables", *arguments)
@@ -64,7 +99,7 @@ class Project:
 
     def records(self):
         """Each record of the store, by address."""
-        store = self.folder / "fairfold-store"
+        store = self.store
         return {
             path.parent.relative_to(store): json.loads(path.read_text())
             for path in store.glob("*/*/*/*/record.json")

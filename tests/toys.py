@@ -3,13 +3,15 @@
 import json
 import signal
 import time
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_info
 
 from fairfold.bundle import Bundle
 from fairfold.data.labels import Labels
-from fairfold.protocol.learner import Fit, Learner
+from fairfold.protocol.learner import Fit, Learner, Step
 from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.task import Reading, Task
 
@@ -81,9 +83,61 @@ class Scripted(Prior):
                 from fairfold.jit import numba
 
                 numba.njit(lambda x: np.sort(x).sum())(np.ones(3))
+            held = [np.ones(2**20, np.uint8) for _ in range(point.get("megabytes", 0))]
+            held.append(np.ones(point.get("terabytes", 0) * 2**40, np.uint8))
+            del held
+            while "until" in point and not Path(point["until"]).exists():
+                Path("waiting").touch()
+                time.sleep(0.02)
             time.sleep(point.get("sleep", 0))
             model = np.eye(len(fold.classes))[point.get("answer", 0)]
             yield Fit(point, model * (np.nan if point.get("diverge") else 1))
+
+
+class Together(Scripted):
+    """All its points are one group, and take their turns."""
+
+    def group(self, points):
+        return [points]
+
+
+class Counter(Prior):
+    """Counts to each point's `steps` in one course, and notes every step in the file `steps`."""
+
+    def group(self, points):
+        return [points]
+
+    def fit_resumably(self, inputs, fold, points, seed, checkpoint):
+        saved = checkpoint.load()
+        step = saved.meta["step"] if saved else 0
+        for point in sorted(points, key=lambda point: point["steps"]):
+            while step < point["steps"]:
+                checkpoint.offer(partial(Bundle, meta={"step": step}))
+                step += 1
+                with Path("steps").open("a") as file:
+                    print(step, file=file)
+                if (script := Path(f"at-{step}")).exists():
+                    number = int(script.read_text())
+                    script.unlink()
+                    signal.raise_signal(number) if number else 1 / number
+                time.sleep(point.get("pause", 0))
+            yield Fit(point, np.ones(len(fold.classes)), Bundle(meta={"epochs": step}))
+
+
+def dawdle(inputs, fold, seconds):
+    time.sleep(seconds)
+    return Bundle()
+
+
+class SlowToStart(Prior):
+    def needs(self, point):
+        return {"seconds": point.get("preparing", 0)}
+
+    def prepare(self, data, needs):
+        return dawdle(None, None, **needs)
+
+    def steps(self, point, seed):
+        return [Step("dawdle", dawdle, {"seconds": point.get("stepping", 0)})]
 
 
 class ThreadCount(Prior):

@@ -26,9 +26,12 @@ from fairfold.protocol.learner import Inputs
 from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.registry import load_learner
 from fairfold.tasks.graphs import GraphTask
+from resuming import assert_resumable
 from samples import NEURAL_MODELS, graph_data, labelled, permuted, rings_and_trees
 
 GRAPHS, CLASSES = rings_and_trees()
+DEVICES = ["cpu", "cpu:0"]
+"""The fast operations, and the plain ones."""
 EVERY = np.arange(len(GRAPHS))
 
 
@@ -233,3 +236,11 @@ def test_models_with_normalisation_learn_imdb_from_constant_features(mirror, mod
         truth = reading.labels.take(split.test)
         scores.append(accuracy(truth, learner.predict(trained, inputs, split.test)))
     assert np.mean(scores) > 60
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_training_resumes_from_any_epoch_to_the_same_result(model, device):
+    setting = Setting(model)
+    points = [setting.point | {"epochs": 3}, setting.point | {"stop_on": "loss"}]
+    inputs = replace(setting.inputs, device=device)
+    assert_resumable(setting.learner, inputs, setting.fold, points)

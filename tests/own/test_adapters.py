@@ -24,6 +24,7 @@ from fairfold.learners.classic.forest import Forest
 from fairfold.learners.gnn.engine.trajectory import epoch_order
 from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.registry import load_learner
+from resuming import Log, assert_resumable
 
 
 def subject_of(name, **point):
@@ -216,3 +217,25 @@ def test_code_that_no_key_would_cover_is_refused_and_namesakes_can_be_checked(tm
             check("far.py:M", None, {})
     finally:
         sys.modules.pop("share")
+
+
+@pytest.mark.parametrize(
+    ("optimiser", "scheduler"),
+    [
+        ("Adam", None),
+        ("SGD(momentum=0.9)", "MultiStepLR([1, 3])"),
+        ("RMSprop", "ReduceLROnPlateau(patience=0, threshold=0.9)"),
+        ("AdamW", "CosineAnnealingLR(4)"),
+    ],
+)
+def test_a_module_resumes_with_its_optimiser_schedule_and_own_state(optimiser, scheduler):
+    subject = subject_of("Stateful", epochs=4, optimiser=optimiser, scheduler=scheduler)
+    assert_resumable(subject.learner, subject.inputs(subject.data), subject.fold, [subject.point])
+
+
+def test_a_module_whose_state_cannot_be_saved_says_so_and_trains_on(caplog):
+    subject, log = subject_of("Stateful", epochs=2, opaque=True), Log()
+    inputs = subject.inputs(subject.data)
+    assert [*subject.learner.fit_resumably(inputs, subject.fold, [subject.point], 0, log)]
+    assert log.states == [None]
+    assert "the RandomState `legacy`" in caplog.text

@@ -2,9 +2,7 @@
 
 import json
 import tarfile
-import threading
 import zipfile
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,6 +19,7 @@ from fairfold.protocol.registry import TASKS, load_task
 from fairfold.protocol.sources import Source
 from fairfold.store.entries import Store
 from samples import rings_and_trees, tu_files, write_zip
+from sites import serving
 
 ARCHIVE = "/graphkerneldatasets/NCI1.zip"
 SPLITS = (
@@ -30,41 +29,17 @@ SPLITS = (
 STORE = Store(Path("store"))
 
 
-class Site(BaseHTTPRequestHandler):
-    """Gives each path's answers in turn, and the last one from then on."""
-
-    def do_GET(self):
-        self.server.requests.append(self.path)
-        answers = self.server.answers.get(self.path, [404])
-        answer = answers.pop(0) if len(answers) > 1 else answers[0]
-        if isinstance(answer, int):
-            self.send_error(answer)
-            return
-        body, length = answer if isinstance(answer, tuple) else (answer, len(answer))
-        self.send_response(200)
-        self.send_header("Content-Length", str(length))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def site(monkeypatch):
     monkeypatch.setattr(download, "PAUSES", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Site) as server:
-        server.answers, server.requests = {}, []
-        server.url = f"http://127.0.0.1:{server.server_port}"
+    with serving() as server:
         moved = {
             name: public.model_copy(update={"url": server.url + urlsplit(public.url).path})
             for name, public in catalogue().sites.items()
         }
         server.catalogue = catalogue().model_copy(update={"sites": moved})
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

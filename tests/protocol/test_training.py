@@ -1,8 +1,6 @@
 """Selection, final runs and scoring, with learners whose answers are known."""
 
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,32 +10,13 @@ from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
-from fairfold.protocol.ingest import Dataset, Reader, build_features, stored_labels
 from fairfold.protocol.limits import Limits
 from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.score import predictions, score_fold
 from fairfold.protocol.select import retrain, select
-from fairfold.protocol.sources import Source
-from fairfold.protocol.trainer import Trainer
-from fairfold.store.entries import Store
+from trainers import NETWORK, setting, stored
 
-STORE = Store(Path("store"))
 METRICS = {"accuracy": accuracy}
-NETWORK = {"classes": ["a"] * 10 + ["b"] * 30, "links": []}
-
-
-def setting(learner, task="toys:Nodes", content=NETWORK, time_limit=None):
-    Path("data.json").write_text(json.dumps(content))
-    structure, entry = Reader(STORE, task, {}, {}).read(Source.local(Path("data.json")))
-    features = build_features(STORE, task, structure.pointer, None, "training")
-    dataset = Dataset(task, structure.pointer, features.pointer, "given")
-    labels = stored_labels(STORE, entry.pointer)
-    outer = OuterFold.cut(0, splits.generate(labels, 5, 0.25, 0)[0], labels)
-    return Trainer(STORE, dataset, f"toys:{learner}", Limits(time_limit)), outer, labels
-
-
-def stored(kind="trainings"):
-    return len(list(STORE.root.glob(f"{kind}/*/*/*/record.json")))
 
 
 def test_the_best_point_wins_a_tie_goes_to_the_later_and_a_diverged_one_never_wins():
@@ -67,31 +46,6 @@ def test_a_crash_is_raised_and_loses_no_finished_training():
     with pytest.raises(ZeroDivisionError):
         select(trainer, outer, [{"answer": 0}, {"crash": True}], accuracy, seed=0)
     assert stored() == 1
-
-
-def test_a_training_past_its_limit_is_recorded_and_tried_again_when_the_limit_rises():
-    trainer, outer, labels = setting("Scripted", time_limit=0.3)
-    points = [{"sleep": 0.6}, {"answer": 1}]
-    for _ in range(2):
-        selection = select(trainer, outer, points, accuracy, seed=0)
-        assert [trial["status"] for trial in selection["trials"]] == ["OOR", "ok"]
-        assert (stored(), stored("overruns")) == (1, 1)
-    scored = score_fold(retrain(trainer, outer, selection, 3, 0.1, 0), labels, METRICS)
-    assert (scored["status"], scored["scores"]) == ("OOR", {"accuracy": None})
-    assert select(replace(trainer, limits=Limits(60)), outer, points, accuracy, 0)["status"] == "ok"
-    assert stored() == 2
-
-
-def test_compiling_does_not_count_against_the_limit():
-    import fairfold.jit  # noqa: F401
-
-    trainer, outer, _ = setting("Scripted", time_limit=0.3)
-    assert select(trainer, outer, [{"compile": True}], accuracy, seed=0)["status"] == "ok"
-
-
-def test_a_learner_that_would_never_return_is_interrupted():
-    trainer, outer, _ = setting("Scripted", time_limit=0.05)
-    assert select(trainer, outer, [{"sleep": 1e6}], accuracy, seed=0)["status"] == "OOR"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,8 @@
+import errno
+import itertools
 import json
+import multiprocessing
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,8 +11,11 @@ import pytest
 
 from fairfold.bundle import Bundle
 from fairfold.errors import FairfoldError
+from fairfold.store import entries
 from fairfold.store.entries import Store
 from fairfold.store.keys import Recipe
+from fairfold.store.records import read_record, write_record
+from fairfold.store.users import User
 
 STORE = Store(Path("store"))
 RECIPE = Recipe("things", {"train": "a", "test": "b"}, {"model": "1", "engine": "1"})
@@ -70,9 +77,77 @@ def test_a_damaged_entry_is_made_again(name, damage, caplog):
     assert "damaged" in caplog.text
 
 
-def test_a_newer_format_is_refused_and_left_alone():
+def test_no_bit_of_a_record_can_flip_unseen():
     path = STORE.put(RECIPE, BUNDLE).folder / "record.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    sound = path.read_bytes()
+    assert json.loads(sound)["kind"] == "things"
+    for position, bit in itertools.product(range(len(sound)), range(8)):
+        flipped = bytearray(sound)
+        flipped[position] ^= 1 << bit
+        path.write_bytes(flipped)
+        assert read_record(path.parent) is None
+
+
+def test_a_newer_format_is_refused_and_left_alone():
+    entry = STORE.put(RECIPE, BUNDLE)
+    write_record(entry.folder, entry.record | {"format": 2})
     with pytest.raises(FairfoldError, match="Upgrade"):
         STORE.get(RECIPE)
-    assert path.exists()
+    assert entry.folder.exists()
+
+
+def test_an_entry_that_cannot_be_read_is_not_taken_for_damaged(monkeypatch):
+    def fail(path):
+        raise OSError(errno.EIO, "Input/output error")
+
+    entry = STORE.put(RECIPE, BUNDLE)
+    monkeypatch.setattr(entries, "digest_file", fail)
+    with pytest.raises(OSError, match="Input/output"):
+        STORE.get(RECIPE)
+    assert entry.folder.exists()
+
+
+def test_a_pointer_does_not_lead_to_other_content():
+    entry = STORE.put(RECIPE, BUNDLE)
+    STORE.discard([entry])
+    STORE.put(RECIPE, Bundle(meta={"name": "other"}))
+    with pytest.raises(entries.LostEntryError):
+        STORE.follow(entry.pointer)
+
+
+def test_a_writer_replaces_a_damaged_entry():
+    (STORE.put(RECIPE, BUNDLE).folder / "x.npy").unlink()
+    assert STORE.put(RECIPE, BUNDLE).load().arrays["x"].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("root", "folders", "files"), [(0o770, 0o770, 0o660), (0o700, 0o700, 0o600)]
+)
+def test_everything_is_as_open_as_the_stores_own_folder(root, folders, files):
+    STORE.root.mkdir()
+    STORE.root.chmod(root)
+    own = os.umask(0o077)
+    STORE.put(RECIPE, BUNDLE)
+    User("study", False, {}).enrol(STORE)
+    assert os.umask(own) == 0o077
+    modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in STORE.root.rglob("*")}
+    assert modes == {(True, folders), (False, files)}
+
+
+def test_writers_readers_and_a_cleaner_can_race(caplog):
+    def work(role):
+        for number in range(150):
+            recipe = replace(RECIPE, inputs={"number": number % 3})
+            if role == 0:
+                STORE.discard(STORE.versions(recipe))
+            else:
+                entry = STORE.memo(recipe, lambda: BUNDLE)
+                assert (entry.address, entry.meta) == (recipe.address, BUNDLE.meta)
+        assert "damaged" not in caplog.text
+
+    workers = [multiprocessing.get_context("fork").Process(target=work, args=[n]) for n in range(4)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    assert [worker.exitcode for worker in workers] == [0] * 4

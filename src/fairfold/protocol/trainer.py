@@ -155,6 +155,10 @@ class Trainer:
                     entry = self.store.put(recipe(point, stored_seed), result)
                 trainings[digest(point)] = training = Training(entry)
                 log.info("%s: %s", training.status, dict(point), extra={"trained": 1})
+        if others := [point for point in missing if digest(point) not in trainings]:
+            trainings.update(
+                zip(map(digest, others), self.train(fold, others, seed, test), strict=True)
+            )
         return [trainings[digest(point)] for point in points]
 
     def groups(self, points: Sequence[Point]) -> list[list[Point]]:
@@ -177,7 +181,8 @@ class Trainer:
         seed: int,
         test: Array | None,
     ) -> Iterator[Outcome]:
-        """The whole grid is grouped, so that a group keeps its checkpoints as its points finish."""
+        """It leaves out what another run finishes meanwhile. The whole grid is grouped, so that a
+        group keeps its checkpoints as its points finish."""
         if fold.weights and not self.learner.weighs_classes:
             raise FairfoldError("this model cannot weigh classes. Run it without `class_weights`.")
         recipe = self._recipes(fold, test)
@@ -198,7 +203,8 @@ class Trainer:
                 continue
             fit = partial(fitting.fit_group, self.learner, inputs, fold, seed, test)
             for group in self.groups(alike):
-                if not (unfinished := [wanted.pop(k) for k in map(digest, group) if k in wanted]):
+                asked = [wanted.pop(key) for key in map(digest, group) if key in wanted]
+                if not (unfinished := [p for p in asked if not self.store.holds(address(p))]):
                     continue
                 named = Recipe(CHECKPOINTS, {"group": digest(sorted(map(address, group)))}, {})
                 attempts = Attempts(fit, address, Shelf(self.store, named), self.limits)

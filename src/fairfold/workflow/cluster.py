@@ -72,9 +72,7 @@ class Cluster:
                     f"that has `device: {device}`."
                 )
         self._plan, self._cores = plan, cores
-        self._settings = (
-            Document.load(SETTINGS).parse(Settings) if SETTINGS.exists() else Settings()
-        )
+        self._settings = _settings()
         self._needs = {id(c): costs.needs(study, c) for study in plan.studies for c in study.cells}
 
     def shards(self, pattern: str) -> Files:
@@ -178,6 +176,10 @@ class Cluster:
 
     def _of(self, cell: Cell) -> costs.Needs:
         return self._needs[id(cell)]
+
+
+def _settings() -> Settings:
+    return Document.load(SETTINGS).parse(Settings) if SETTINGS.exists() else Settings()
 
 
 def _uses_gpu(study: Study, cell: Cell) -> bool:

@@ -13,6 +13,7 @@ import json
 import logging
 import os
 import signal
+import socket
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -56,6 +57,7 @@ def main() -> None:
         job = {"cell": spec["cell"], "subject": spec["subject"], "output": str(files["out"])}
         log.addHandler(writer := journal.Writer(Path(run), job))
         writer.announce(spec["running"])
+    log.info("Host: %s\nPython: %s", socket.gethostname(), sys.prefix)
     signal.signal(signal.SIGTERM, _cut_off)
     try:
         if run:

@@ -1,0 +1,29 @@
+"""A trainer of a toy learner on a toy task."""
+
+import json
+from pathlib import Path
+
+from fairfold.protocol import splits
+from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.ingest import Dataset, Reader, build_features, stored_labels
+from fairfold.protocol.limits import Limits
+from fairfold.protocol.sources import Source
+from fairfold.protocol.trainer import Trainer
+from fairfold.store.entries import Store
+
+STORE = Store(Path("store"))
+NETWORK = {"classes": ["a"] * 10 + ["b"] * 30, "links": []}
+
+
+def setting(learner, task="toys:Nodes", content=NETWORK, **limits):
+    Path("data.json").write_text(json.dumps(content))
+    structure, entry = Reader(STORE, task, {}, {}).read(Source.local(Path("data.json")))
+    features = build_features(STORE, task, structure.pointer, None, "training")
+    dataset = Dataset(task, structure.pointer, features.pointer, "given")
+    labels = stored_labels(STORE, entry.pointer)
+    outer = OuterFold.cut(0, splits.generate(labels, 5, 0.25, 0)[0], labels)
+    return Trainer(STORE, dataset, f"toys:{learner}", Limits(**limits)), outer, labels
+
+
+def stored(kind="trainings"):
+    return len(list(STORE.root.glob(f"{kind}/*/*/*/record.json")))
