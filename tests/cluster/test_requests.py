@@ -100,6 +100,12 @@ def test_faulty_settings_are_explained(settings, device, message):
         cluster("demo", device)
 
 
+def test_a_path_that_would_break_every_job_is_refused():
+    Path("mine's.yaml").write_text("{datasets: [MUTAG], models: [gin]}")
+    with pytest.raises(FairfoldError, match="cannot pass a quote"):
+        cluster("mine's.yaml")
+
+
 def test_shards_give_the_tables_of_a_whole_grid(tmp_path):
     project = Project(tmp_path)
     Path("network.json").write_text(json.dumps(NETWORK))

@@ -42,7 +42,7 @@ def _only_the_test_cluster():
 
 def two_projects(tmp_path, study, settings, **environment):
     """One to run locally, and one whose path needs quoting."""
-    projects = Project(tmp_path / "local"), Project(tmp_path / "a cluster's $HOME")
+    projects = Project(tmp_path / "local"), Project(tmp_path / "my $HOME (é)")
     for project in projects:
         project.folder.mkdir()
         project.write_study(**study)

@@ -71,6 +71,9 @@ class Cluster:
                     f"result's key. Use the profile {_PROFILES[study.device]}, or run a copy of it "
                     f"that has `device: {device}`."
                 )
+        for path in (Path.cwd(), *map(plan.file_of, plan.studies)):
+            if set(str(path)) & set("'\\"):
+                raise FairfoldError(f"Snakemake cannot pass a quote or backslash to a job: {path}")
         self._plan, self._cores = plan, cores
         self._settings = _settings()
         self._needs = {id(c): costs.needs(study, c) for study in plan.studies for c in study.cells}

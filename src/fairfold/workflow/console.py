@@ -18,6 +18,8 @@ from fairfold.workflow.specs import planned_trainings
 _POLL_SECONDS = 0.25
 _FILES_NAMED = 4
 _CLOSING_REMARKS = ("Exiting because a job execution failed", "At least one job did not complete")
+_GUESSES = ("No SLURM account given", "No account was given", "Unable to guess SLURM account")
+"""Without an `account`, SLURM takes the user's default one, which is no cause for a warning."""
 
 
 def say(message: str) -> None:
@@ -51,8 +53,8 @@ class Console(logging.Filter):
         for job in jobs:
             planned.update(planned_trainings(job.params))
         self._outputs = [Path(str(path)) for job in jobs for path in job.output]
-        workers = self._workflow.cores if self._workflow.local_exec else self._workflow.nodes
-        self._progress = Progress(planned, workers=min(workers, len(jobs)))
+        workers = min(self._workflow.cores, len(jobs)) if self._workflow.local_exec else None
+        self._progress = Progress(planned, workers)
         self._journal = journal.Reader(run)
         self._started = time.monotonic()
         threading.Thread(target=self._follow, daemon=True).start()
@@ -88,7 +90,7 @@ class Console(logging.Filter):
             self._show_summaries()
             return False
         if record.levelno < logging.ERROR:
-            return True
+            return not record.getMessage().startswith(_GUESSES)
         self._poll()
         text = f"{record.getMessage()} {vars(record).get('output', '')}"
         text += str([part.get("output") for part in vars(record).get("job_error_info", ())])

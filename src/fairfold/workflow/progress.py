@@ -7,8 +7,8 @@ from fairfold.bundle import Json
 
 
 class Progress:
-    def __init__(self, planned: Mapping[str, int], workers: int) -> None:
-        """`planned` has the number of trainings of each cell."""
+    def __init__(self, planned: Mapping[str, int], workers: int | None) -> None:
+        """`planned` has the number of trainings of each cell. A cluster's `workers` are unknown."""
         self._planned, self._workers = planned, workers
         self.trained: Counter[str] = Counter()
         self.reused: Counter[str] = Counter()
@@ -46,7 +46,8 @@ class Progress:
                 seconds += left * self._seconds[cell] / self.trained[cell]
             elif left:
                 seconds, guessed = seconds + left * mean_pace, True
-        return f", about {duration(seconds / self._workers)}{' or more' if guessed else ''} left"
+        about = duration(seconds / (self._workers or 1)) + " or more" * guessed
+        return f", about {about} left" if self._workers else f", about {about} of computing left"
 
 
 def duration(seconds: float) -> str:
