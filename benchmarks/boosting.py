@@ -14,10 +14,10 @@ import numpy as np
 
 from fairfold.cli.inspection import read
 from fairfold.data.graphs import Graphs
+from fairfold.data.labelling import joined, labelled
 from fairfold.data.labels import Labels
 from fairfold.learners.subgraph.boosting import TOLERANCE, boost
 from fairfold.learners.subgraph.gspan import Miner
-from fairfold.learners.subgraph.labelling import joined, labelled
 from fairfold.learners.subgraph.program import Plain, Problem, Stump, Warm
 from fairfold.learners.subgraph.tree import Tree
 from fairfold.memory import peak_memory

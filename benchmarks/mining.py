@@ -19,10 +19,10 @@ import numpy as np
 from fairfold.cli.inspection import read
 from fairfold.data.formats import read_graphs
 from fairfold.data.graphs import Graphs
+from fairfold.data.labelling import labelled
 from fairfold.data.listings import gspan_text
 from fairfold.data.ragged import owners_of
 from fairfold.learners.subgraph.gspan import MAX_EDGES, Miner
-from fairfold.learners.subgraph.labelling import labelled
 
 ROWS = [
     ("Chemical_340.gz", 11, None),

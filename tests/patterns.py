@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from fairfold.data.collection import Assembly
-from fairfold.learners.subgraph.labelling import labelled
+from fairfold.data.labelling import labelled
 
 SAME = {"node_match": dict.__eq__, "edge_match": dict.__eq__}
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from networkx.algorithms.isomorphism import GraphMatcher
 
 from fairfold.data.formats import read_graphs
+from fairfold.data.labelling import joined, labelled
 from fairfold.errors import FairfoldError
 from fairfold.learners.subgraph import gspan, matching
 from fairfold.learners.subgraph.gspan import Miner, Subgraph, TooManyEmbeddings
-from fairfold.learners.subgraph.labelling import joined, labelled
 from fairfold.learners.subgraph.matching import containing
 from patterns import SAME, Census, collection, graph_of, networkx_graphs, random_graphs, small_graph
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from fairfold.clock import clock
 from fairfold.data.graphs import Graphs
+from fairfold.data.labelling import labelled
 from fairfold.data.listings import gspan_text
 from fairfold.errors import FairfoldError, counted
 from fairfold.learners.subgraph import gspan
 from fairfold.learners.subgraph.gspan import Miner, Pattern, TooManyEmbeddings
-from fairfold.learners.subgraph.labelling import labelled
 
 
 def miner_for(graphs: Graphs, min_support: int, max_edges: int | None, edge_labels: bool) -> Miner:

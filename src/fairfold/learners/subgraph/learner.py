@@ -10,9 +10,9 @@ from scipy.special import softmax
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.features import GraphData
+from fairfold.data.labelling import labelled
 from fairfold.learners.subgraph import mining
 from fairfold.learners.subgraph.gspan import Subgraph
-from fairfold.learners.subgraph.labelling import labelled
 from fairfold.learners.subgraph.matching import containing
 from fairfold.learners.subgraph.tree import Search, Tree
 from fairfold.protocol.learner import Fit, Fold, Inputs, Learner, Point, Step

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from fairfold.bundle import Bundle
 from fairfold.data.features import GraphData
 from fairfold.data.graphs import Graphs
+from fairfold.data.labelling import joined, labelled
 from fairfold.errors import FairfoldError
 from fairfold.learners.subgraph.gspan import MAX_EDGES, Miner
-from fairfold.learners.subgraph.labelling import joined, labelled
 from fairfold.learners.subgraph.tree import Tree
 from fairfold.protocol.learner import Fold, Inputs, Point, Step
 

@@ -12,9 +12,9 @@ from fairfold.data.collection import Assembly
 from fairfold.data.colours import refine
 from fairfold.data.features import GraphData
 from fairfold.data.graphs import Graphs
+from fairfold.data.labelling import joined, labelled
 from fairfold.data.ragged import owners_of
 from fairfold.errors import FairfoldError
-from fairfold.learners.subgraph.labelling import joined, labelled
 from fairfold.protocol.learner import Fold, Inputs, Labelled
 
 log = logging.getLogger(__name__)

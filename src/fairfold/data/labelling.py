@@ -1,4 +1,4 @@
-"""Graphs as patterns see them: one named label on each node and edge, and nothing else.
+"""Graphs as patterns and kernels see them: one named label on each node and edge, and no more.
 
 Labels are compared by name, so graphs from different files can be mined and matched together.
 """
