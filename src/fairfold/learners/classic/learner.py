@@ -31,9 +31,9 @@ class RowLearner(Learner[GraphData, Model]):
         part, growth = data.take(fold.train.units[picks]), size / len(picks)
         sample = Labelled(np.arange(len(picks)), fold.train.labels.take(picks))
         costs = []
-        for [point] in groups:
-            inputs, started = Inputs(part, self.prepare(part, self.needs(point))), clock.cpu()
-            self.fit(inputs, Fold(sample, sample), point, seed=0)
+        for group in groups:
+            inputs, started = Inputs(part, self.prepare(part, self.needs(group[0]))), clock.cpu()
+            list(self.fit_group(inputs, Fold(sample, sample), group, seed=0))
             seconds = clock.cpu() - started
             costs.append(Cost(seconds * growth**0.5, seconds * growth**2))
         return costs

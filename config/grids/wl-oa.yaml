@@ -1,0 +1,14 @@
+learner: fairfold.learners.classic.wl:AssignmentSvm
+task: graphs
+
+parameters:
+  height: count # The rounds of colour refinement.
+  cost: positive
+
+grids:
+  default:
+    height: [1, 2, 3, 5]
+    cost: [0.3, 1, 3, 10]
+  small:
+    height: 3
+    cost: [1, 10]

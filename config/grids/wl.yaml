@@ -1,0 +1,14 @@
+learner: fairfold.learners.classic.wl:SubtreeSvm
+task: graphs
+
+parameters:
+  height: count # The rounds of colour refinement.
+  cost: positive
+
+grids:
+  default:
+    height: [1, 2, 3, 5]
+    cost: [1, 10, 100, 1000]
+  small:
+    height: 3
+    cost: [10, 100]
