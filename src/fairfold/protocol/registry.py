@@ -12,6 +12,7 @@ from typing import Any
 from fairfold.errors import FairfoldError, unknown
 from fairfold.fingerprint import is_users_file, locate, own_sources
 from fairfold.protocol.learner import Learner
+from fairfold.protocol.members import split_members
 from fairfold.protocol.task import Task
 from fairfold.targets import Target
 
@@ -40,9 +41,12 @@ def load_task(target: str) -> Task[Any]:
 
 
 def load_learner(target: str) -> Learner[Any, Any]:
+    target, members = split_members(target)
     found = resolve(target)
     learner: Learner[Any, Any]
-    if isinstance(found, type) and issubclass(found, Learner):
+    if members:
+        learner = found(members)
+    elif isinstance(found, type) and issubclass(found, Learner):
         learner = found()
     elif adapter := _adapter(found):
         learner = resolve(adapter)(found)

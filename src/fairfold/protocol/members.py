@@ -1,0 +1,58 @@
+"""The members of a learner that is made of others.
+
+They are spelt out in its import string, as in `module:Class[{...}, {...}]`. So they reach every job
+that it reaches, and every key. A member's name in the study is no part of that.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from fairfold.bundle import Array, Bundle, Json
+from fairfold.protocol.learner import Fold, Point
+from fairfold.targets import Target
+
+
+class Member(NamedTuple):
+    """One that is only to predict needs no more than its `learner`."""
+
+    learner: str
+    """Its import string, without folders: those of all members are the whole learner's."""
+    axes: Sequence[list[Json]] = ()
+    metric: str = ""
+    seed: int = 0
+    key: str = ""
+    """A digest of all that, of its code and of the device."""
+
+
+class Stored(Protocol):
+    """One learner's work in the store, which its own cell shares."""
+
+    def prepared(self, needs: Point) -> Bundle: ...
+
+    def validated(self, fold: Fold, points: Sequence[Point], seed: int) -> list[Array]:
+        """Each point's probabilities for the validation units."""
+
+
+def with_members(learner: str, members: Sequence[Member], folders: Sequence[str] = ()) -> str:
+    """The inverse of `split_members`."""
+    target = Target.parse(learner)
+    listed = json.dumps([member._asdict() for member in members], sort_keys=True)
+    name = target.name + (listed.replace("@", r"\u0040") if members else "")
+    return str(Target(target.module, name, tuple(folders)))
+
+
+def split_members(learner: str) -> tuple[str, list[Member]]:
+    """The import string of the class alone, and the members."""
+    target = Target.parse(learner)
+    name = target.name.partition("[")[0]
+    listed = json.loads(target.name.removeprefix(name) or "[]")
+    return str(target._replace(name=name)), [Member(**member) for member in listed]
+
+
+def classes_in(learner: str) -> list[str]:
+    """The import strings of its class and of its members' at any depth, with its folders."""
+    whole, members = split_members(learner)
+    folders = Target.parse(learner).folders
+    parts = (str(Target.parse(member.learner)._replace(folders=folders)) for member in members)
+    return [whole, *(found for part in parts for found in classes_in(part))]
