@@ -8,12 +8,15 @@ data (`save`, `load`). No method is ever given a test label, unless its card mak
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.labels import Labels
+
+if TYPE_CHECKING:
+    from fairfold.protocol.members import Stored
 
 Data = TypeVar("Data")
 Model = TypeVar("Model")
@@ -35,6 +38,8 @@ class Inputs(Generic[Data]):
     """The data sets that parameters name, without their labels, under the parameters' values."""
     revealed: "Labelled | None" = None
     """The test labels, in the final runs of an oracle alone. No step gets them."""
+    stored: "Callable[[str], Stored] | None" = None
+    """Another learner's work on this data, by its import string, if there is a store."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,8 @@ class Step(NamedTuple):
     """A module's function of `(inputs, fold, **settings)`. The inputs hold the earlier steps,
     but nothing `prepared`."""
     settings: Point
+    alone: bool = False
+    """Whether it does without the earlier steps, so that no change in them repeats it."""
 
 
 class Cost(NamedTuple):

@@ -21,13 +21,14 @@ def run_steps(
     """
     entries: dict[str, Entry] = {}
     for step in steps:
-        earlier = {name: entry.pointer["digest"] for name, entry in entries.items()}
+        before = {} if step.alone else entries
+        earlier = {name: entry.pointer["digest"] for name, entry in before.items()}
         recipe = Recipe(
             "steps",
             {**data, **fold_digests(fold), **identity(step), "after": earlier},
             fingerprint(step.build.__module__),
         )
-        given = replace(inputs, steps={name: entry.load() for name, entry in entries.items()})
+        given = replace(inputs, steps={name: entry.load() for name, entry in before.items()})
         entries[step.name] = store.memo(recipe, partial(step.build, given, fold, **step.settings))
     return entries
 

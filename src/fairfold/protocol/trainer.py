@@ -13,6 +13,7 @@ from fairfold.bundle import Array, Bundle, Json
 from fairfold.errors import FairfoldError
 from fairfold.fingerprint import Fingerprint, fingerprint
 from fairfold.protocol import fitting
+from fairfold.protocol.delegation import Delegate
 from fairfold.protocol.ingest import Dataset
 from fairfold.protocol.learner import Fold, Inputs, Labelled, Learner, Point, Step
 from fairfold.protocol.registry import ADAPTERS, load_learner
@@ -244,7 +245,11 @@ class Trainer:
     def _inputs(self) -> Inputs[Any]:
         named = (dataset for values in self.others.values() for dataset in values.values())
         others = {digest(dataset.digests): dataset.load(self.store) for dataset in named}
-        return Inputs(self.data, Bundle(), self.device, others=others)
+        return Inputs(self.data, Bundle(), self.device, others=others, stored=self._delegate)
+
+    def _delegate(self, target: str) -> Delegate:
+        """A member works within a step, to which no time limit applies."""
+        return Delegate(replace(self, target=target, time_limit=None, revealed=None))
 
 
 @contextmanager
