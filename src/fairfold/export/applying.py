@@ -1,7 +1,7 @@
 """An exported model's predictions for a new file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +14,7 @@ from fairfold.errors import FairfoldError, listed, located, unknown
 from fairfold.export.file import Exported
 from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.learner import Inputs, Learner
+from fairfold.protocol.members import Member, with_members
 from fairfold.protocol.registry import TASKS, load_learner, load_task
 from fairfold.protocol.task import Unseen
 from fairfold.targets import Target
@@ -50,15 +51,14 @@ def _answer(model: Exported, probabilities: Array) -> Json:
 
 @contextmanager
 def _learner(model: Exported, trust_code: bool) -> Iterator[Learner[Any, Any]]:
-    if ":" not in model.learner:
-        if model.learner not in (cards := shipped_models(model.task)):
-            raise FairfoldError(f"{unknown('model', model.learner, cards)} Upgrade fairfold.")
-        yield load_learner(cards[model.learner].learner)
+    target = _target(model.task, model.learner, model.members)
+    if not (own := _own(model.learner, model.members)):
+        yield load_learner(target)
         return
     if not trust_code:
         files = f", from {listed(list(model.code))} in its model.json" if model.code else ""
         raise FairfoldError(
-            f"this model runs the Python code {model.learner}{files}. If you trust whoever "
+            f"this model runs the Python code {listed(own)}{files}. If you trust whoever "
             "exported it, add --trust-code."
         )
     with TemporaryDirectory() as folder:
@@ -67,4 +67,17 @@ def _learner(model: Exported, trust_code: bool) -> Iterator[Learner[Any, Any]]:
                 raise FairfoldError(f"the model is damaged: {name!r} is no module's path.")
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(text.encode(errors="surrogateescape"))
-        yield load_learner(str(Target.parse(model.learner)._replace(folders=(folder,))))
+        yield load_learner(str(Target.parse(target)._replace(folders=(folder,))))
+
+
+def _target(task: str, learner: str, members: Sequence[Json]) -> str:
+    if ":" not in learner:
+        if learner not in (cards := shipped_models(task)):
+            raise FairfoldError(f"{unknown('model', learner, cards)} Upgrade fairfold.")
+        learner = cards[learner].learner
+    return with_members(learner, [Member(_target(task, **member)) for member in members])
+
+
+def _own(learner: str, members: Sequence[Json]) -> list[str]:
+    """The import strings that the file supplies."""
+    return [learner] * (":" in learner) + [name for member in members for name in _own(**member)]

@@ -35,6 +35,8 @@ class Exported:
     """For people: the data set, the score and the versions."""
     code: dict[str, str] = field(default_factory=dict)
     """The source of a user's own model, by the path of each file."""
+    members: list[Json] = field(default_factory=list)
+    """An ensemble's. Each has a `learner` and `members` of its own."""
 
     def write(self, path: Path) -> None:
         content = io.BytesIO()

@@ -1,6 +1,7 @@
 """Selecting and training one model on all of a data set's labelled items."""
 
 import importlib.metadata
+from collections import ChainMap
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.cells import Cell, Study
 from fairfold.protocol.learner import Inputs, Learner
 from fairfold.protocol.loading import Loaded
-from fairfold.protocol.registry import TASK_NAMES, TASKS, load_task
+from fairfold.protocol.members import classes_in, split_members
+from fairfold.protocol.registry import TASK_NAMES, TASKS, load_learner, load_task
 from fairfold.protocol.select import select
 from fairfold.protocol.trainer import Status, Trainer, training_code
 from fairfold.store.entries import Store
@@ -27,6 +29,7 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
     trainer, seed = loaded.trainer(cell), study.protocol.seed
     if task is None or type(trainer.learner).save is Learner.save:
         raise FairfoldError(f"{cell.model} keeps no models, so it cannot be exported.")
+    _check_members(cell.model, cell.learner)
 
     outer = loaded.everything()
     selection = select(trainer, outer, cell.grid.points(), loaded.metric, seed)
@@ -47,11 +50,12 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
         for pointer in (loaded.dataset.structure, loaded.dataset.features, loaded.labels)
     )
     options, facts = cell.variant.data.options, labels.meta["facts"]
-    libraries = library_versions(training_code(cell.learner))
-    shipped = (name for name, card in shipped_models(task).items() if card.learner == cell.learner)
+    classes = classes_in(cell.learner)
+    libraries = library_versions(dict(ChainMap(*map(training_code, classes))))
+    sources = ChainMap(*map(own_sources, classes))
     return Exported(
         task=task,
-        learner=next(shipped, Target.parse(cell.learner).portable),
+        **_named(cell.learner, task),
         point=dict(point),
         classes=list(fold.classes),
         layout=load_task(TASKS[task]).layout(structure, features, options, facts),
@@ -63,8 +67,24 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
             "score": score,
             "versions": {"fairfold": importlib.metadata.version("fairfold"), **libraries},
         },
-        code={_place(name, path): _text(path) for name, path in own_sources(cell.learner).items()},
+        code={_place(name, path): _text(path) for name, path in sources.items()},
     )
+
+
+def _check_members(model: str, learner: str) -> None:
+    for member in split_members(learner)[1]:
+        if type(load_learner(member.learner)).save is Learner.save:
+            raise FairfoldError(f"{member.learner} keeps no models, so {model} cannot be exported.")
+        _check_members(model, member.learner)
+
+
+def _named(learner: str, task: str) -> Json:
+    """A shipped learner by its card, whose name outlasts its module's."""
+    whole, members = split_members(learner)
+    portable = Target.parse(whole).portable
+    shipped = (name for name, card in shipped_models(task).items() if card.learner == portable)
+    parts = [_named(member.learner, task) for member in members]
+    return {"learner": next(shipped, portable), "members": parts}
 
 
 def _try_out(trainer: Trainer, saved: Bundle, point: Json) -> None:

@@ -32,6 +32,8 @@ class ModelCard(Section):
     Without them any name and value pass."""
     branches: list[str] = []
     """The rule branches that its cells pass through."""
+    members: list[str] = []
+    """The models that it combines, unless the study names others."""
     grids: dict[str, dict[str, Any]] = {"default": {}}
     """The first is the default, and the others state only how they differ from it."""
     smoke: dict[str, Any] = {}

@@ -25,7 +25,8 @@ class Models:
 
     def card(self, model: str, task: str, tasks: Sequence[str]) -> ModelCard | None:
         """None for a model that only the study's other `tasks` have."""
-        learner, only = self.file.models[model].learner or model, self.file.models[model].task
+        section = self.file.models.get(model, ModelSection())
+        learner, only = section.learner or model, section.task
         cards = dict.fromkeys(name for other in tasks for name in shipped_models(other))
         with self.document.at("models", model):
             if only not in (None, *tasks):
@@ -40,10 +41,7 @@ class Models:
 
     def grid(self, card: ModelCard, model: str, dataset: str) -> Grid:
         """A named grid, then the axes given for the model, then those given for the data set."""
-        sections: dict[_Keys, ModelSection] = {("models", model): self.file.models[model]}
-        if special := self.file.datasets[dataset].models.get(model):
-            sections["datasets", dataset, "models", model] = special
-        grid = card.grid()
+        sections, grid = self._sections(model, dataset), card.grid()
         for keys, section in sections.items():
             with self.document.at(*keys, "grid"):
                 if isinstance(section.grid, str):
@@ -57,16 +55,33 @@ class Models:
         with self.document.at("models", model):
             return self._within_budget(card, grid)
 
+    def members(self, card: ModelCard, model: str, dataset: str) -> tuple[_Keys, Any]:
+        """Where they are named, and as what."""
+        for keys, section in reversed(self._sections(model, dataset).items()):
+            if "members" in (given := section.model_extra or {}):
+                return (*keys, "members"), given["members"]
+        return ("models", model), card.members
+
+    def _sections(self, model: str, dataset: str) -> dict[_Keys, ModelSection]:
+        """A shipped model may be a member without being in the study."""
+        found: dict[_Keys, ModelSection | None] = {
+            ("models", model): self.file.models.get(model),
+            ("datasets", dataset, "models", model): self.file.datasets[dataset].models.get(model),
+        }
+        return {keys: section for keys, section in found.items() if section}
+
     def _axes(
         self, card: ModelCard, keys: _Keys, section: ModelSection
     ) -> Iterator[tuple[_Keys, Any]]:
         if isinstance(section.grid, dict):
             yield from (((*keys, "grid", key), values) for key, values in section.grid.items())
         transforms = {"transforms": [section.transforms]} if section.transforms else {}
+        special = ["members"] if card.members else []
         for key, values in ((section.model_extra or {}) | transforms).items():
-            with self.document.at(*keys, key):
-                card.check_names(key, also=["learner", "task", "grid"])
-            yield (*keys, key), values
+            if key not in special:
+                with self.document.at(*keys, key):
+                    card.check_names(key, also=["learner", "task", "grid", *special])
+                yield (*keys, key), values
 
     def _listed(self, values: Any) -> Any:
         if not search.is_range(values):
@@ -80,9 +95,13 @@ class Models:
             grid = search.sampled(grid, budget, self.file.protocol.seed)
         if grid.size > MAX_POINTS:
             raise ValueError(f"the grid has more than {MAX_POINTS:,} points.")
-        if self.smoke:
-            grid = Grid(tuple(axis[:1] for axis in grid.axes))
-            shorter = {"epochs": 2} if card.parameters is None and grid.values("epochs") else {}
-            for key, value in (card.smoke | shorter).items():
-                grid = grid.with_axis(card.axis(key, value))
-        return grid
+        return smoke_grid(card, grid) if self.smoke else grid
+
+
+def smoke_grid(card: ModelCard, grid: Grid) -> Grid:
+    """Its first point, with the settings that make a training take no time."""
+    grid = Grid(tuple(axis[:1] for axis in grid.axes))
+    shorter = {"epochs": 2} if card.parameters is None and grid.values("epochs") else {}
+    for key, value in (card.smoke | shorter).items():
+        grid = grid.with_axis(card.axis(key, value))
+    return grid

@@ -9,12 +9,14 @@ from fairfold.protocol.catalogue import published_figures
 from fairfold.protocol.cells import Cell, Study
 from fairfold.protocol.documents import Document
 from fairfold.protocol.grid import Grid
+from fairfold.protocol.members import split_members
 from fairfold.protocol.models import Models
 from fairfold.protocol.registry import TASK_NAMES, TASKS
 from fairfold.protocol.schema import StudyFile
 from fairfold.protocol.sources import Source
 from fairfold.protocol.study import find_study
 from fairfold.store.keys import digest
+from fairfold.targets import Target
 
 STUDY = "fair-comparison"
 CHEMICAL = ("DD", "NCI1", "PROTEINS", "ENZYMES")
@@ -26,9 +28,10 @@ def identify(study: Study, cell: Cell) -> Json:
     data = cell.variant.data
     task = TASK_NAMES.get(data.task, data.task)
     cards = shipped_models(task).items() if task in TASKS else ()
-    card = next((name for name, card in cards if card.learner == cell.learner), None)
+    learner = Target.parse(split_members(cell.learner)[0]).portable
+    card = next((name for name, card in cards if card.learner == learner), None)
     if card and cell.model in shipped_models(task):  # Several cards may share one learner.
-        card = cell.model if shipped_models(task)[cell.model].learner == cell.learner else card
+        card = cell.model if shipped_models(task)[cell.model].learner == learner else card
     is_papers = data.name in (*CHEMICAL, *SOCIAL) and card in _models().file.models
     return {
         "task": task,

@@ -11,6 +11,7 @@ from fairfold.bundle import Json
 from fairfold.errors import FairfoldError, unknown
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol import splits
+from fairfold.protocol.assembly import Assembly
 from fairfold.protocol.cards import ModelCard
 from fairfold.protocol.catalogue import catalogue
 from fairfold.protocol.cells import Cell, Data, Study, Variant
@@ -111,10 +112,11 @@ class _Resolver:
                 if special.learner or special.task:
                     raise ValueError("a model is the same `learner` and `task` on every data set.")
         for variant in self._variants(dataset, section):
+            assembly = Assembly(models, dataset, task, tasks, variant.metrics[0])
             for model, card in cards.items():
-                grid = models.grid(card, model, dataset)
+                learner, grid = assembly.learner(card, model), models.grid(card, model, dataset)
                 others = self._others(card, grid, model, dataset)
-                yield Cell(variant, model, card.learner, grid, tuple(card.branches), others)
+                yield Cell(variant, model, learner, grid, tuple(card.branches), others)
 
     def _variants(self, name: str, section: DatasetSection) -> Iterator[Variant]:
         data = self._data(name, section)

@@ -13,6 +13,7 @@ from fairfold.errors import unknown
 AGGREGATORS = ("COUNT", "AVERAGE", "MIN", "MAX", "EXISTS")
 VALUES = ("labels", "probabilities")
 DIRECTIONS = ("out", "in", "both")
+NONE = "none"
 
 _FORM = "AGGREGATOR [OF labels|probabilities] [ON link] [out|in|both]"
 
@@ -58,6 +59,18 @@ def spell(terms: Sequence[Term]) -> str:
 def checked(template: object) -> str:
     """The template in one spelling, for a model's card."""
     return spell(parse(template))
+
+
+def checked_for_graphs(template: object) -> str:
+    """The same for an ensemble, which may have none, and has only one kind of neighbour."""
+    if template == NONE:
+        return NONE
+    if any(term.link or term.direction for term in parse(template)):
+        raise ValueError(
+            "a graph's neighbours are its nearest training graphs, so a term takes neither a link "
+            "nor a direction. Write `AGGREGATOR [OF labels|probabilities]`."
+        )
+    return checked(template)
 
 
 def _term(words: list[str]) -> Term:
