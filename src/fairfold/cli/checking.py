@@ -6,6 +6,7 @@ from pathlib import Path
 from fairfold.bundle import Json
 from fairfold.contract.checks import BASIC, CHECKS, BreachError, NotApplicableError, Subject
 from fairfold.errors import FairfoldError, unknown
+from fairfold.protocol.assembly import for_a_check
 from fairfold.protocol.cards import ModelCard, shipped_models
 from fairfold.protocol.own import is_own, own_target
 from fairfold.protocol.registry import TASK_NAMES, TASKS, isolated, load_learner
@@ -41,7 +42,7 @@ def _one(model: str, task: str | None) -> list[tuple[str, str, ModelCard]]:
     if not (found := [entry for entry in cards if entry[0] == model]):
         names = dict.fromkeys(name for name, _, _ in cards)
         raise ValueError(f"{unknown('model', model, names)} Or give `file.py:Class`, or a study.")
-    return found
+    return [(name, its_task, for_a_check(card, its_task)) for name, its_task, card in found]
 
 
 def _of_study(path: str) -> Iterator[tuple[str, str, ModelCard]]:
