@@ -156,6 +156,7 @@ def test_faults_are_named(name, point, message):
     ("task", "model"),
     [
         *(("graphs", model) for model in ("baseline", "gboost", "subgraph-svm", "morgan", "svm")),
+        *(("graphs", model) for model in ("wl-oa", "profile")),
         ("nodes", "stacked"),
     ],
 )

@@ -12,7 +12,7 @@ from typing import Any
 from fairfold.errors import FairfoldError, unknown
 from fairfold.fingerprint import is_users_file, locate, own_sources
 from fairfold.protocol.learner import Learner
-from fairfold.protocol.members import split_members
+from fairfold.protocol.members import classes_in, split_members
 from fairfold.protocol.task import Task
 from fairfold.targets import Target
 
@@ -102,7 +102,8 @@ def isolated(text: str) -> Iterator[None]:
         yield
     finally:
         sys.path[:] = path
-        packages = {name.partition(".")[0] for name in own_sources(text)} - before
+        modules = (name for part in classes_in(text) for name in own_sources(part))
+        packages = {name.partition(".")[0] for name in modules} - before
         for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
             del sys.modules[name]
 

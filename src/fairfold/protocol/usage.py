@@ -7,6 +7,7 @@ from fairfold.errors import FairfoldError, listed
 from fairfold.fingerprint import Fingerprint, library_versions
 from fairfold.protocol.cells import Study
 from fairfold.protocol.loading import Loaded
+from fairfold.protocol.members import classes_in
 from fairfold.protocol.replay import replay
 from fairfold.protocol.trainer import training_code
 from fairfold.store.entries import Entry, Store
@@ -28,8 +29,9 @@ class _Watched(Store):
 def surroundings(study: Study) -> Json:
     """What a key depends on that another shell or environment would change."""
     return {
-        Target.parse(cell.learner).portable: _outside(training_code(cell.learner))
+        Target.parse(learner).portable: _outside(training_code(learner))
         for cell in study.cells
+        for learner in classes_in(cell.learner)
     }
 
 

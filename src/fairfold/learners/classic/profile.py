@@ -33,6 +33,8 @@ class ProfileForest(RowLearner[Profiled]):
             point["trees"],
             min_samples_leaf=point["min_leaf"],
             max_features=point["columns"],
+            # Leaves are pure, so weights tell mostly through the sample that a tree gets.
+            bootstrap=point["forest"] == "random" or fold.weights is not None,
             random_state=seed,
         )
         vocabulary = Contents.from_bundle(inputs.prepared).vocabulary(fold.train.units)
