@@ -15,11 +15,12 @@ grids:
   default:
     inner_folds: 5
     penalty: 10
-    template: none
-    neighbours: 5
+    template: AVERAGE
+    neighbours: [1, 15]
     height: 3
     known_labels: true
   small:
     inner_folds: 3
+    neighbours: 1
 
 smoke: {inner_folds: 2}

@@ -8,7 +8,7 @@ parameters:
 grids:
   default:
     height: [1, 2, 3, 5]
-    cost: [0.3, 1, 3, 10]
+    cost: [1, 3, 10]
   small:
     height: 3
     cost: [1, 10]

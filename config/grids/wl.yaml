@@ -8,7 +8,7 @@ parameters:
 grids:
   default:
     height: [1, 2, 3, 5]
-    cost: [1, 10, 100, 1000]
+    cost: [1, 10, 100]
   small:
     height: 3
     cost: [10, 100]
