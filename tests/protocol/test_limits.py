@@ -1,6 +1,7 @@
 """Limits, checkpoints and shards, none of which may change a result."""
 
 import signal
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 
 import toys
 from fairfold.memory import Gauge
-from fairfold.protocol.limits import Limits
+from fairfold.protocol.limits import Limits, Meter, OutOfResources
 from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.score import score_fold
 from fairfold.protocol.select import retrain, select, train_shard
@@ -81,6 +82,18 @@ def test_stored_work_before_a_training_has_the_same_limits(stage):
     assert len(trainer.step("dawdle", outer.holdout(), points, 0)) == 1
     assert statuses(trainer, outer, points) == ["OOR", "ok"]
     assert statuses(replace(trainer, limits=Limits(60)), outer, points) == ["ok", "ok"]
+
+
+def test_work_with_a_meter_of_its_own_is_not_counted_twice_and_the_rest_still_is():
+    outer, limits = Meter(Limits(0.2)), Limits(0.2)
+    with outer.running():
+        for _ in range(3):
+            with Meter(limits).running():
+                time.sleep(0.1)
+    with pytest.raises(OutOfResources), outer.running():  # noqa: PT012
+        with Meter(limits).running():
+            pass
+        time.sleep(1e6)
 
 
 def steps_taken():

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from fairfold import memory
 from fairfold.bundle import Bundle
@@ -67,7 +67,10 @@ class Limits:
 
 
 class Meter:
-    """Measures one piece of work, which may run in several stretches, and holds it to limits."""
+    """Measures one piece of work, which may run in several stretches, and holds it to limits.
+    Work within it that has a meter of its own, such as a member's training, does not count."""
+
+    _running: ClassVar[list["Meter"]] = []
 
     def __init__(self, limits: Limits, seconds: float = 0.0) -> None:
         self._limits, self._before = limits, seconds
@@ -85,6 +88,7 @@ class Meter:
     def running(self) -> Iterator[None]:
         """Raises OutOfResources: from inside the body, unless that is in compiled code."""
         self._since, most = clock.now(), self._limits.memory
+        self._running.append(self)
         try:
             with ExitStack() as stack:
                 if self._limits != Limits():
@@ -97,11 +101,16 @@ class Meter:
                 raise OutOfResources("memory", self.seconds) from None
             raise
         finally:
+            stretch = self.seconds - self._before
             self._before, self._since = self.seconds, None
+            if self._running[-2:-1]:
+                self._running[-2]._before -= stretch
+            self._running.pop()
         self._check()
 
     def _tick(self) -> None:
-        if self._since is not None and not clock.paused:  # Never inside the compiler.
+        """Never inside the compiler."""
+        if self._since is not None and self._running[-1] is self and not clock.paused:
             self._check()
 
     def _check(self) -> None:
@@ -116,13 +125,13 @@ class Meter:
 
 @contextmanager
 def _ticking(tick: Callable[[], None]) -> Iterator[None]:
-    previous = signal.signal(signal.SIGALRM, lambda *_: tick())
+    handler = signal.signal(signal.SIGALRM, lambda *_: tick())
+    timer = signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
     try:
-        signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
 
 
 def _gpu() -> Any:

@@ -15,6 +15,7 @@ from fairfold.fingerprint import Fingerprint, fingerprint
 from fairfold.protocol import fitting
 from fairfold.protocol.attempts import Attempts, Outcome
 from fairfold.protocol.checkpoints import CHECKPOINTS, Shelf
+from fairfold.protocol.delegation import Delegate
 from fairfold.protocol.ingest import Dataset
 from fairfold.protocol.learner import Fold, Inputs, Labelled, Learner, Point, Step
 from fairfold.protocol.limits import OVERRUNS, Limits, OutOfResources
@@ -286,7 +287,10 @@ class Trainer:
     def _inputs(self) -> Inputs[Any]:
         named = (dataset for values in self.others.values() for dataset in values.values())
         others = {digest(dataset.digests): dataset.load(self.store) for dataset in named}
-        return Inputs(self.data, Bundle(), self.device, others=others)
+        return Inputs(self.data, Bundle(), self.device, others=others, stored=self._delegate)
+
+    def _delegate(self, target: str) -> Delegate:
+        return Delegate(replace(self, target=target, revealed=None))
 
 
 @contextmanager

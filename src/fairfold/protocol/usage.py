@@ -11,6 +11,7 @@ from fairfold.fingerprint import Fingerprint, library_versions
 from fairfold.protocol.cells import Study
 from fairfold.protocol.checkpoints import CHECKPOINTS
 from fairfold.protocol.loading import Loaded
+from fairfold.protocol.members import classes_in
 from fairfold.protocol.replay import replay
 from fairfold.protocol.trainer import training_code
 from fairfold.store.entries import Entry, Store
@@ -32,10 +33,13 @@ class _Watched(Store):
 def surroundings(study: Study, versions: Mapping[str, str]) -> Json:
     """What a key depends on that another shell or environment would change. `versions` take the
     place of those that are installed here."""
-    outside = {cell.learner: _outside(training_code(cell.learner)) for cell in study.cells}
+    learners = {learner for cell in study.cells for learner in classes_in(cell.learner)}
+    outside = {
+        Target.parse(learner).portable: _outside(training_code(learner)) for learner in learners
+    }
     return {
-        Target.parse(learner).portable: {name: versions.get(name, v) for name, v in found.items()}
-        for learner, found in outside.items()
+        learner: {name: versions.get(name, version) for name, version in found.items()}
+        for learner, found in sorted(outside.items())
     }
 
 

@@ -19,7 +19,10 @@ def summarise(
         parts.append(_table([row for row in cells.values() if row["metric"] == metric], datasets))
     notes = [note for about in datasets if (note := _note(about))]
     if any(row["status"] == Status.OUT_OF_RESOURCES for row in scores):
-        notes.append("OOR: a training passed the time limit. Raise it, and only those run again.")
+        notes.append(
+            "OOR: a training passed its limit of time or memory; `exceeded` in trials.csv says "
+            "which. Raise it, and only those run again."
+        )
     if any(row.get("oracle") for row in scores):
         notes.append("An oracle reads test labels, and is no competitor.")
     return "\n\n".join(filter(None, [*parts, "\n".join(verdicts), "\n".join(notes)])) + "\n"

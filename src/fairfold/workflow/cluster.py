@@ -10,6 +10,7 @@ from fairfold.errors import FairfoldError, unknown
 from fairfold.fingerprint import library_versions
 from fairfold.protocol.cells import Cell, Study
 from fairfold.protocol.documents import Document, Section
+from fairfold.protocol.members import classes_in
 from fairfold.protocol.schema import Duration, Size
 from fairfold.protocol.trainer import training_code
 from fairfold.workflow import costs
@@ -186,4 +187,5 @@ def _settings() -> Settings:
 
 
 def _uses_gpu(study: Study, cell: Cell) -> bool:
-    return study.device == "cuda" and "torch" in library_versions(training_code(cell.learner))
+    codes = map(training_code, classes_in(cell.learner))
+    return study.device == "cuda" and any("torch" in library_versions(code) for code in codes)

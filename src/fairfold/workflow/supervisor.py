@@ -10,6 +10,7 @@ from typing import Any
 
 from fairfold.errors import FairfoldError
 from fairfold.fingerprint import own_sources
+from fairfold.protocol.members import classes_in
 from fairfold.workflow import host, lease, stamps
 from fairfold.workflow.console import Console, say
 from fairfold.workflow.plan import Plan
@@ -32,7 +33,9 @@ class Supervisor:
 
     def start(self) -> None:
         plan, workflow = self._plan, self._workflow
-        learners = {cell.learner for study in plan.studies for cell in study.cells}
+        learners = {
+            c for study in plan.studies for cell in study.cells for c in classes_in(cell.learner)
+        }
         files = [path for learner in learners for path in own_sources(learner).values()]
         if not workflow.local_exec:  # Each job there starts a Snakemake, which reads them again.
             files += map(plan.file_of, plan.studies)
