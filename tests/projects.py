@@ -32,7 +32,7 @@ class Project:
     def __init__(self, folder):
         self.folder = Path(folder)
         self.results = self.folder / "results" / "s"
-        self.environment = {"PYTHONPATH": str(TESTS)}
+        self.environment = {"PYTHONPATH": os.pathsep.join([str(TESTS), str(shipped.ROOT / "src")])}
         self.snakefile = shipped.SNAKEFILE
 
     def write_study(self, **study):

@@ -11,7 +11,6 @@ import pytest
 from sklearn.metrics import log_loss
 
 from fairfold.bundle import Bundle
-from fairfold.data.labels import Labels
 from fairfold.learners.gnn import dgcnn
 from fairfold.learners.gnn.baseline import BaselineLearner
 from fairfold.learners.gnn.dgcnn import DgcnnLearner
@@ -26,35 +25,12 @@ from fairfold.protocol.learner import Inputs
 from fairfold.protocol.metrics import accuracy
 from fairfold.protocol.registry import load_learner
 from fairfold.tasks.graphs import GraphTask
+from neural import EVERY, GRAPHS, Setting
 from resuming import assert_resumable
-from samples import NEURAL_MODELS, graph_data, labelled, permuted, rings_and_trees
+from samples import NEURAL_MODELS, graph_data, labelled, permuted
 
-GRAPHS, CLASSES = rings_and_trees()
 DEVICES = ["cpu", "cpu:0"]
 """The fast operations, and the plain ones."""
-EVERY = np.arange(len(GRAPHS))
-
-
-class Setting:
-    def __init__(self, model, graphs=GRAPHS, classes=CLASSES, **changes):
-        card = shipped_models()[model]
-        self.learner = load_learner(card.learner)
-        self.point = card.grid("small").points()[-1] | {"epochs": 4, "batch_size": 8} | changes
-        if model == "gin":
-            self.point["dropout"] = 0.5
-        labels = Labels.of([[name] for name in classes])
-        self.fold = OuterFold.cut(0, splits.generate(labels, 4, 0.3, 0)[0], labels).holdout()
-        self.inputs = self.inputs_for(graphs)
-
-    def inputs_for(self, graphs):
-        data = graph_data(graphs)
-        return Inputs(data, self.learner.prepare(data, self.learner.needs(self.point)))
-
-    def fit(self, seed=0):
-        return self.learner.fit(self.inputs, self.fold, self.point, seed)
-
-    def predict(self, model, units=EVERY):
-        return self.learner.predict(model, self.inputs, units)
 
 
 @pytest.fixture(params=NEURAL_MODELS)

@@ -41,7 +41,9 @@ def installed(source, tmp_path):
     assert Path(where.decode().strip()).is_relative_to(site.resolve())
 
     Path("empty").mkdir()
-    return Project(tmp_path / "empty")
+    project = Project(tmp_path / "empty")
+    project.environment = {"PYTHONPATH": ""}
+    return project
 
 
 def test_a_smoke_run_of_the_demo_from_a_git_url(tmp_path):
