@@ -101,6 +101,7 @@ rule exhibits:
         ],
         [plan.every(f"{EXHIBITS}/{name}.pdf") for name in ("folds", "cost", "curves", "ranks")],
         plan.every(f"{EXHIBITS}/methods.txt"),
+        plan.every(f"{EXHIBITS}/reference.tex", where=lambda cell: cell.variant.is_published),
         plan.on_data(CHEMICAL, f"{EXHIBITS}/chemical.tex"),
         [plan.on_data(SOCIAL, f"{EXHIBITS}/{name}") for name in ("social.tex", "depth.tex")],
         [

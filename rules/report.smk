@@ -7,7 +7,7 @@ NOTHING = plan.on_data((), "")
 
 # The scores that each exhibit needs.
 TABLES = {
-    **dict.fromkeys(("results", "details", "comparisons"), SCORES),
+    **dict.fromkeys(("results", "details", "comparisons", "reference"), SCORES),
     "chemical": plan.on_data(CHEMICAL, f"{CELL}/scores.json"),
     **dict.fromkeys(("social", "depth"), plan.on_data(SOCIAL, f"{CELL}/scores.json")),
     **dict.fromkeys(("audit", "checklist"), NOTHING),

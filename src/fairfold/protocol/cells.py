@@ -36,6 +36,11 @@ class Variant:
     """The first one selects the models."""
 
     @property
+    def is_published(self) -> bool:
+        """Whether its splits are."""
+        return isinstance(self.splits, Source) and self.splits.kind == "remote"
+
+    @property
     def name(self) -> str:
         """The data set as the tables call it."""
         return self.data.name if self.labelled is None else f"{self.data.name} ({self.labelled})"

@@ -39,8 +39,15 @@ def identify(study: Study, cell: Cell) -> Json:
         "is_baseline": card == "baseline" or (card == "local" and not cell.grid.values("depth")),
         "card": card,
         "splits": _kind_of_splits(cell),
+        "as_published": not _data_differs(cell) and not _splits_differ(study, cell),
+        "member_points": member_points(cell.learner),
         "differences": list(_differences(study, cell, str(card))) if is_papers else None,
     }
+
+
+def member_points(learner: str) -> int:
+    """The grid points that an ensemble's members try, beside its own."""
+    return sum(Grid(m.axes).size + member_points(m.learner) for m in split_members(learner)[1])
 
 
 @cache
@@ -50,15 +57,24 @@ def figures() -> Json:
 
 def _kind_of_splits(cell: Cell) -> str:
     if isinstance(cell.variant.splits, Source):
-        return "published" if cell.variant.splits.kind == "remote" else "file"
+        return "published" if cell.variant.is_published else "file"
     return "scaffold" if cell.variant.data.options.get("group") == "scaffold" else "generated"
+
+
+def _data_differs(cell: Cell) -> bool:
+    data = cell.variant.data
+    return bool(data.source.kind == "local" or data.options or cell.variant.labelled)
+
+
+def _splits_differ(study: Study, cell: Cell) -> bool:
+    return _kind_of_splits(cell) != "published" or study.smoke
 
 
 def _differences(study: Study, cell: Cell, card: str) -> Iterator[str]:
     variant, ours, theirs = cell.variant, study.protocol, _models().file.protocol
-    if variant.data.source.kind == "local" or variant.data.options or variant.labelled:
+    if _data_differs(cell):
         yield "data"
-    if _kind_of_splits(cell) != "published" or study.smoke:
+    if _splits_differ(study, cell):
         yield "splits"
     if _points(cell.grid) != _points_of(card, variant.data.name):
         yield "grid"

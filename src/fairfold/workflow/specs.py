@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 
+from fairfold import shipped
 from fairfold.bundle import Json
 from fairfold.fingerprint import fingerprint
 from fairfold.protocol.catalogue import catalogue, published_figures
@@ -18,7 +19,7 @@ from fairfold.protocol.curves import positions
 from fairfold.protocol.paper import figures, identify
 from fairfold.protocol.sources import Source
 from fairfold.protocol.trainer import training_code
-from fairfold.store.keys import digest
+from fairfold.store.keys import digest, digest_file
 from fairfold.workflow.jobs import STAGES
 from fairfold.workflow.layout import study_folder
 
@@ -130,9 +131,9 @@ class Job:
             case "score":
                 return {"identity": identify(study, cell)}
             case "exhibit" | "plot":
-                return {self.stage: self.wildcards[self.stage], "paper": digest(figures())}
+                return {self.stage: self.wildcards[self.stage], "paper": _known()}
             case "paragraph" | "report":
-                return {"study": about_study(study), "paper": digest([figures(), _page()])}
+                return {"study": about_study(study), "paper": digest([_known(), _page()])}
             case "table":
                 return {"table": self.wildcards["table"]}
             case "curve":
@@ -140,13 +141,18 @@ class Job:
                 return {"quantity": quantity, "positions": positions(self.cells, quantity)}
             case "summary":
                 caveat = " (a smoke run: these scores mean nothing)" if study.smoke else ""
-                return {"title": study.name + caveat}
+                return {"title": study.name + caveat, "paper": _known()}
             case _:
                 return {}
 
 
 def about_study(study: Study) -> Json:
     return {"name": study.name, "protocol": study.protocol.model_dump(), "smoke": study.smoke}
+
+
+def _known() -> str:
+    """The digest of the scores that reports compare with."""
+    return digest([figures(), digest_file(shipped.REFERENCE)])
 
 
 def _page() -> str:

@@ -98,7 +98,7 @@ class Result:
 
     @property
     def points(self) -> int:
-        return int(self.folds[0]["search"]["points"])
+        return int(self.folds[0]["search"]["points"] + self.identity.get("member_points", 0))
 
     @property
     def seconds(self) -> float:

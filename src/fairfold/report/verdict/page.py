@@ -12,7 +12,14 @@ from fairfold.bundle import Json
 from fairfold.protocol import paper
 from fairfold.report.figures import DPI
 from fairfold.report.table import Bold
-from fairfold.report.verdict import methods, plotting, reproduction, sentences, tabulating
+from fairfold.report.verdict import (
+    methods,
+    plotting,
+    reference,
+    reproduction,
+    sentences,
+    tabulating,
+)
 from fairfold.report.verdict.evidence import UNFINISHED, Evidence
 from fairfold.store.entries import Store
 
@@ -44,12 +51,16 @@ def page(study: Json, evidence: Evidence, store: Store, pictures: Mapping[str, b
         cells=len(evidence.results),
         unfinished=sum(result.status == UNFINISHED for result in evidence.results),
         results=tabulating.results(evidence),
-        findings={contest.title: sentences.findings(contest) for contest in evidence.contests},
+        findings={
+            c.title: [*sentences.findings(c), *reference.against_the_best(c)]
+            for c in evidence.contests
+        },
         across=list(sentences.across(evidence)),
         figures={text: _inline(_png(figure)) for text, figure in drawn.items() if figure},
         pictures={text: _inline(content) for text, content in pictures.items()},
         details=tabulating.details(evidence),
         comparisons=tabulating.comparisons(evidence),
+        reference=reference.table(evidence),
         papers=papers,
         audit=tabulating.audit(audits),
         audits=audits,

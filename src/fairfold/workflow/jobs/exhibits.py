@@ -5,7 +5,7 @@ from pathlib import Path
 from fairfold.bundle import Json
 from fairfold.report import tables
 from fairfold.report.summary import summarise
-from fairfold.report.verdict import methods, reproduction, tabulating
+from fairfold.report.verdict import methods, reference, reproduction, tabulating
 from fairfold.report.verdict.evidence import Evidence
 from fairfold.report.verdict.sentences import headline
 from fairfold.store.files import read_json, write_text
@@ -13,7 +13,8 @@ from fairfold.store.files import read_json, write_text
 
 def summary(spec: Json, scores: list[Path], audits: list[Path], out: Path) -> None:
     cells, about = [read_json(path) for path in scores], map(read_json, audits)
-    said = ((contest.title, headline(contest)) for contest in Evidence.of(cells).contests)
+    contests = Evidence.of(cells).contests
+    said = ((c.title, [*headline(c), *reference.against_the_best(c)]) for c in contests)
     verdicts = [f"{title}: {' '.join(sentences)}" for title, sentences in said if sentences]
     rows = [*tables.scores(cells)], [*tables.datasets(about)]
     write_text(out, summarise(spec["title"], *rows, verdicts))
@@ -25,6 +26,8 @@ def exhibit(
     name, found = spec["exhibit"], [read_json(path) for path in audits]
     if name == "audit":
         table = tabulating.audit(found)
+    elif name == "reference":
+        table = reference.table(Evidence.of(map(read_json, scores)))
     else:
         make = getattr(tabulating, name, None) or getattr(reproduction, name)
         table = make(Evidence.of(map(read_json, scores)))

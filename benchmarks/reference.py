@@ -1,0 +1,121 @@
+"""Runs cells on the published splits, and keeps the scores that ship with the package.
+
+python benchmarks/reference.py fair-comparison PROTEINS/labels/baseline ...
+python benchmarks/reference.py        only writes the tables of docs/reproduction.md again
+
+Run it outside the clone, on a store that lacks these cells, so that their CPU time is all there.
+"""
+
+import csv
+import json
+import re
+import resource
+import subprocess
+import sys
+from pathlib import Path
+from statistics import fmean
+
+from fairfold import shipped
+from fairfold.protocol import paper
+from fairfold.protocol.study import load_study
+from fairfold.report.verdict.reference import Reference, references
+
+PAGE = shipped.ROOT / "docs/reproduction.md"
+DATASETS = (*paper.CHEMICAL, *paper.SOCIAL)
+GNNS = ("dgcnn", "diffpool", "ecc", "gin", "graphsage")
+BEST_PUBLISHED = dict(
+    zip(DATASETS, (78.4, 80.0, 75.8, 65.2, 74.5, 50.0, 91.6, 56.1, 79.4), strict=True)
+)
+NOT_RUN = "not run"
+
+
+def run(study, cell):
+    def spent():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    path, before = Path("results", study, "cells", cell, "scores.json"), spent()
+    subprocess.run([sys.executable, "-m", "fairfold", "run", study, path], check=True)
+    record(study, path, spent() - before)
+
+
+def record(study, path, cpu_seconds):
+    content = json.loads(path.read_text())
+    names, folds = tuple(content["names"].values()), content["folds"]
+    [cell] = (
+        c for c in load_study(study).cells if (c.variant.name, c.variant.features, c.model) == names
+    )
+    scores = tuple(round(fold["scores"]["accuracy"], 4) for fold in folds)
+    points = cell.grid.size + paper.member_points(cell.learner)
+    new = Reference(study, *names, content["splits"], points, round(cpu_seconds), scores)
+    rows = sorted({row[:4]: row for row in [*references(), new]}.values())
+    with shipped.REFERENCE.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow([*Reference._fields[:-1], *(f"fold_{n}" for n in range(len(scores)))])
+        writer.writerows([*row[:-1], *row.scores] for row in rows)
+    references.cache_clear()
+
+
+def find(study, dataset, model):
+    """For a social set, the cell with degrees."""
+    found = (r for r in references() if (r.study, r.dataset, r.model) == (study, dataset, model))
+    return next((r for r in found if r.features != "constant"), None)
+
+
+def published(dataset, model):
+    return [*paper.figures()["scores"][dataset].values()][-1][model]
+
+
+def full():
+    yield "Model", "Data set", "Ours", "Published", "Within its deviation", "Grid", "CPU min"
+    wanted = [("baseline", dataset) for dataset in ("DD", "NCI1", "PROTEINS", "IMDB-BINARY")]
+    done = [(r.model, r.dataset) for r in references() if r.study == paper.STUDY]
+    for model, dataset in dict.fromkeys([*wanted, ("gin", "IMDB-BINARY"), *done]):
+        (mean, deviation), rest = published(dataset, model), ("", "", "")
+        if ours := find(paper.STUDY, dataset, model):
+            within = "yes" if abs(fmean(ours.scores) - mean) <= deviation else "no"
+            rest = within, ours.points, f"{ours.cpu_seconds / 60:.0f}"
+        yield model, dataset, ours or NOT_RUN, f"{mean} ± {deviation}", *rest
+
+
+def reduced():
+    datasets = "NCI1", "PROTEINS", "IMDB-BINARY"
+    yield "Model", *datasets, "CPU min"
+    for model in GNNS:
+        cells = {dataset: find("reduced-budget", dataset, model) for dataset in datasets}
+        scores = (f"{r or NOT_RUN} ({published(d, model)[0]})" for d, r in cells.items())
+        yield model, *scores, minutes(cells.values())
+
+
+def strong():
+    models = [*dict.fromkeys(cell.model for cell in load_study("strong-baselines").cells)]
+    cells = {d: [find("strong-baselines", d, model) for model in models] for d in DATASETS}
+    yield "Data set", *models, "Best published", "CPU min"
+    for dataset, row in cells.items():
+        yield dataset, *(r or NOT_RUN for r in row), BEST_PUBLISHED[dataset], minutes(row)
+    means = (
+        f"{fmean(fmean(r.scores) for r in column):.1f}" if all(column) else ""
+        for column in zip(*cells.values(), strict=True)
+    )
+    yield "Mean", *means, f"{fmean(BEST_PUBLISHED.values()):.1f}", ""
+
+
+def minutes(cells):
+    return " / ".join(f"{cell.cpu_seconds / 60:.1f}" if cell else "–" for cell in cells)
+
+
+def page():
+    """With each table after its comment, as in `<!-- full -->`."""
+    text = PAGE.read_text()
+    for table in (full, reduced, strong):
+        header, *rows = table()
+        lines = "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, *rows))
+        lines = lines.replace("\n", "\n" + "|---" * len(header) + "|\n", 1)
+        text = re.sub(rf"(<!-- {table.__name__} -->\n\n)(\|.*\n)*", rf"\g<1>{lines}", text)
+    return text
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:]:
+        run(sys.argv[1], name)
+    PAGE.write_text(page())

@@ -1,0 +1,121 @@
+"""Our own scores on the published splits, and tests of a study's models against them."""
+
+import csv
+from collections.abc import Iterator
+from functools import cache
+from statistics import fmean, pstdev
+from typing import NamedTuple
+
+from fairfold import shipped
+from fairfold.errors import counted
+from fairfold.report.table import Bold, Table
+from fairfold.report.verdict import statistics
+from fairfold.report.verdict.evidence import Contest, Evidence, Result
+from fairfold.report.verdict.sentences import p_value
+from fairfold.report.verdict.statistics import LEVEL, Estimate
+
+
+class Reference(NamedTuple):
+    """One cell of a shipped study. `docs/reproduction.md` has them all."""
+
+    study: str
+    dataset: str
+    features: str
+    model: str
+    splits: str
+    """The digest of its test folds."""
+    points: int
+    cpu_seconds: int
+    scores: tuple[float, ...]
+    """Each fold's accuracy."""
+
+    @property
+    def is_reduced(self) -> bool:
+        return self.study == "reduced-budget"
+
+    @property
+    def label(self) -> str:
+        return self.model + " (reduced budget)" * self.is_reduced
+
+    def __str__(self) -> str:
+        return f"{fmean(self.scores):.1f} ± {pstdev(self.scores):.1f}"
+
+
+class Challenge(NamedTuple):
+    result: Result
+    reference: Reference
+    difference: Estimate
+    p: float
+    """Adjusted for all the challenges on one data set."""
+
+    @property
+    def verdict(self) -> str:
+        if self.p >= LEVEL:
+            return "no clear difference"
+        if self.difference.mean < 0:
+            return "worse"
+        return "no verdict" if self.reference.is_reduced else "better"
+
+
+@cache
+def references() -> list[Reference]:
+    with shipped.REFERENCE.open(encoding="utf-8", newline="") as file:
+        _, *rows = csv.reader(file)
+    return [
+        Reference(study, data, features, model, splits, int(n), int(cpu), (*map(float, scores),))
+        for study, data, features, model, splits, n, cpu, *scores in rows
+    ]
+
+
+def challenges(contest: Contest) -> list[Challenge]:
+    """The best result comes first, and for each the best reference."""
+    found = []
+    for result in contest.rivals:
+        if result.identity.get("as_published") and "accuracy" in result.content["metrics"]:
+            scores = [round(fold["scores"]["accuracy"], 4) for fold in result.folds]
+            shared = (r for r in references() if r.splits == result.content["splits"])
+            for reference in sorted(shared, key=lambda reference: -fmean(reference.scores)):
+                if (result.identity["card"], tuple(scores)) != (reference.model, reference.scores):
+                    difference = statistics.paired(scores, reference.scores, result.overlap)
+                    found.append(Challenge(result, reference, difference, difference.p))
+    adjusted = statistics.holm([challenge.p for challenge in found])
+    return [challenge._replace(p=p) for challenge, p in zip(found, adjusted, strict=True)]
+
+
+def against_the_best(contest: Contest) -> Iterator[str]:
+    """One sentence, on the best of each side."""
+    for result, reference, difference, p in (tests := challenges(contest)[:1]):
+        features = f", with {reference.features}" * (reference.features != result.features)
+        yield (
+            f"Against the best of fairfold's own runs on these splits, {reference.label} "
+            f"({reference}; {counted(reference.points, 'grid point')}{features}), {result.model} "
+            f"({counted(result.points, 'grid point')}) has {difference.mean:+.1f}: "
+            f"{tests[0].verdict}, {p_value(p)}."
+        )
+
+
+def table(evidence: Evidence) -> Table:
+    rows = [
+        [
+            contest.title,
+            test.result.model,
+            f"{test.reference.label}, {test.reference.features}",
+            (Bold if test.verdict in ("better", "worse") else str)(test.verdict),
+            str(test.reference),
+            f"{test.difference.mean:+.1f} ± {test.difference.margin:.1f}",
+            f"{test.p:.2g}",
+            f"{test.result.points:,} / {test.reference.points:,}",
+            f"{test.result.seconds:,.0f} / {test.reference.cpu_seconds:,}",
+        ]
+        for contest in evidence.contests
+        for test in challenges(contest)
+    ]
+    header = ["Data set", "Model", "Against", "Verdict", "Its accuracy", "Difference", "Adjusted p"]
+    note = (
+        "Corrected paired t-tests on the published test folds, with 95% intervals, and Holm's "
+        "adjustment over the rows of one data set. Budgets are this study's / the shipped run's. "
+        "The latter's seconds are CPU time with start-up, and an ensemble's leave out what it "
+        "shares with its members' cells. No win is declared over a reduced budget."
+    )
+    title = "Against fairfold's own runs on the published splits"
+    return Table(title, [*header, "Grid points", "Seconds"], rows, note, names=4)
