@@ -57,9 +57,7 @@ def main():
     shared = sorted(set(SMALL.addresses("trainings")) & set(LARGE.addresses("trainings")))
     ratio = median(look_up(LARGE, shared) / look_up(SMALL, shared) for _ in range(15))
     sizes = [len(store.addresses()) for store in (LARGE, SMALL)]
-    print(
-        f"A look-up among {sizes[0]:,} entries takes {ratio:.2f} times that among {sizes[1]:,}."
-    )
+    print(f"A look-up among {sizes[0]:,} entries takes {ratio:.2f} times that among {sizes[1]:,}.")
 
     command = ["env", f"FAIRFOLD_STORE={LARGE.root}", sys.executable, "-m", "fairfold", "status"]
     started = time.perf_counter()

@@ -5,22 +5,19 @@ from snakemake.logging import logger
 from fairfold.errors import FairfoldError
 from fairfold.workflow import host
 from fairfold.workflow.cluster import Cluster, Work
-from fairfold.workflow.console import say
 from fairfold.workflow.plan import Plan
 from fairfold.workflow.supervisor import Supervisor
 
 try:
     plan = Plan(config)
     cluster = config.get("cluster") and Cluster(plan, config["cluster"], host.group_cores(workflow))
+    supervisor = Supervisor(plan, workflow)
     if workflow.is_main_process:
-        say(plan.size())
-        plan.renew_stamps()
+        supervisor.prepare()
+        logger.addFilter(supervisor.console)
 except (FairfoldError, OSError) as error:
     raise SystemExit(f"Error: {error}")
 
-supervisor = Supervisor(plan, workflow)
-if workflow.is_main_process:
-    logger.addFilter(supervisor.console)
 host.expose_jobs()
 
 ON_GPU = any(study.device == "cuda" for study in plan.studies)

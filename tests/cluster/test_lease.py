@@ -18,7 +18,8 @@ from trainers import NETWORK
 
 
 def take(*results):
-    return Lease.take(results, [], None, print)
+    lease.clear_dead(results, print)
+    return Lease.take(results, [], None)
 
 
 def plant(**process):

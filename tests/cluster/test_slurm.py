@@ -63,11 +63,12 @@ def test_the_demo_is_grouped_and_outlives_the_death_of_its_run(tmp_path):
     local, remote = two_projects(tmp_path, demo, {"partition": "batch"})
     local.run()
     run = remote.start(*PROFILE, "slurm")
-    wait_for(lambda: remote.entries("trainings"), run)
-    assert "running" in remote.call("fairfold", "status", "s.yaml")
+    wait_for(lambda: [*remote.results.glob("cells/*/*/*/selection/*.json")], run)
     os.killpg(run.pid, signal.SIGKILL)
     run.wait()
-    assert "Cancelling the SLURM jobs" in remote.run("all", *PROFILE, "slurm")
+    output = remote.run("all", *PROFILE, "slurm")
+    assert "Cancelling the SLURM jobs" in output
+    assert "Error" not in output
     assert remote.tables_without_timings() == local.tables_without_timings()
     assert (remote.results / "report.html").exists()
     assert {job[2] for job in jobs(remote)} == {"batch"}
@@ -92,6 +93,7 @@ def test_four_tasks_with_shards_and_a_job_that_is_cancelled(tmp_path, mirror):
         return None
 
     number, comment, log = wait_for(a_shard_in_training, run, 1200)
+    assert "running" in remote.call("fairfold", "status", "s.yaml")
     subprocess.run(["scancel", str(number)], check=True)
     assert run.wait() == 0, remote.output_so_far
     assert "the job was cut off" in remote.output_so_far

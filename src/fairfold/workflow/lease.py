@@ -8,10 +8,11 @@ import os
 import random
 import shutil
 import socket
+import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -42,15 +43,9 @@ class Lease:
     terms: Json
 
     @classmethod
-    def take(
-        cls,
-        results: Iterable[str],
-        files: Iterable[Path],
-        slurm_name: str | None,
-        say: Callable[[str], None],
-    ) -> Self:
+    def take(cls, results: Iterable[str], files: Iterable[Path], slurm_name: str | None) -> Self:
         """`files` are those that jobs read anew, and that must therefore stay as they are."""
-        terms = {
+        terms: Json = {
             "results": list(results),
             "host": socket.gethostname(),
             "process": processes.identity(os.getpid()),
@@ -60,12 +55,14 @@ class Lease:
         lease = cls((_RUNS / uuid.uuid4().hex).absolute(), terms)
         for tries in count(1):
             write_json(lease.folder / _FILE, terms)
-            if (rival := lease._live_rival(say)) is None:
+            rivals = (r for r in leases_on(terms["results"]) if r.folder != lease.folder)
+            if (rival := next(rivals, None)) is None:
                 break
             lease.release()
             if tries == _TRIES:
+                shared = [name for name in terms["results"] if name in rival.terms["results"]]
                 raise FairfoldError(
-                    f"another run is writing to {listed(sorted(rival._shared_with(lease)))}: "
+                    f"another run is writing to {listed(shared)}: "
                     f"process {rival.terms['process']['pid']} on {rival.terms['host']}. "
                     "Wait for it, or stop it."
                 )
@@ -91,51 +88,31 @@ class Lease:
                     "new. Run again."
                 )
 
-    def is_alive(self, now: float | None = None) -> bool:
-        """`now` is by the file system's clock, which need not be ours."""
+    def is_alive(self) -> bool:
         known = processes.is_running(self.terms["process"])
-        return (
-            (now or time.time()) - self._last_beat() < SILENCE_SECONDS if known is None else known
-        )
+        return self._has_beaten_lately() if known is None else known
 
-    def _live_rival(self, say: Callable[[str], None]) -> "Lease | None":
-        """The dead ones are cleared away, with any jobs that they have left."""
-        for rival in leases():
-            if rival.folder.name == self.folder.name or not rival._shared_with(self):
-                continue
-            if self._sees_alive(rival, say):
-                return rival
-            processes.stop_marked(VARIABLE, str(rival.folder))
-            if name := rival.terms["slurm_name"]:
-                processes.cancel_slurm_jobs(name, say)
-            rival.release()
-        return None
-
-    def _sees_alive(self, rival: "Lease", say: Callable[[str], None]) -> bool:
+    def stays_alive(self, say: Callable[[str], None]) -> bool:
         """A run on another machine is watched until it beats again, or has been silent too long."""
-        if (known := processes.is_running(rival.terms["process"])) is not None:
+        if (known := processes.is_running(self.terms["process"])) is not None:
             return known
-        first = rival._last_beat()
-        if rival.is_alive(self._touch()):
-            say(f"Waiting to see whether the run on {rival.terms['host']} is still alive.")
-        while rival.is_alive(self._touch()):
-            if rival._last_beat() > first:
+        first = self._last_beat()
+        if self._has_beaten_lately():
+            say(f"Waiting to see whether the run on {self.terms['host']} is still alive.")
+        while self._has_beaten_lately():
+            if self._last_beat() > first:
                 return True
             time.sleep(BEAT_SECONDS / 10)
         return False
 
-    def _shared_with(self, other: "Lease") -> set[str]:
-        return set(self.terms["results"]) & set(other.terms["results"])
-
     def _beat(self) -> None:
         while self.folder.exists():
             with suppress(OSError):
-                self._touch()
+                os.utime(self.folder / _FILE)
             time.sleep(BEAT_SECONDS)
 
-    def _touch(self) -> float:
-        os.utime(self.folder / _FILE)
-        return self._last_beat()
+    def _has_beaten_lately(self) -> bool:
+        return _file_systems_time() - self._last_beat() < SILENCE_SECONDS
 
     def _last_beat(self) -> float:
         """Opening a file, unlike asking for its times, gets past a network client's cache."""
@@ -146,3 +123,25 @@ class Lease:
 
 def leases() -> Iterator[Lease]:
     return filter(None, map(Lease.at, _RUNS.absolute().glob("*")))
+
+
+def leases_on(results: Collection[str]) -> Iterator[Lease]:
+    return (lease for lease in leases() if set(results) & set(lease.terms["results"]))
+
+
+def clear_dead(results: Collection[str], say: Callable[[str], None]) -> None:
+    """With any jobs that they have left. Those delete outputs as they end, so this must come before
+    Snakemake looks at what there is."""
+    for lease in leases_on(results):
+        if not lease.stays_alive(say):
+            if name := lease.terms["slurm_name"]:
+                processes.cancel_slurm_jobs(name, say)
+            processes.stop_marked(VARIABLE, str(lease.folder))
+            lease.release()
+
+
+def _file_systems_time() -> float:
+    """Its clock need not be ours."""
+    with suppress(OSError), tempfile.TemporaryFile(dir=_RUNS) as file:
+        return os.fstat(file.fileno()).st_mtime
+    return time.time()

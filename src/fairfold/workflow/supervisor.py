@@ -31,6 +31,13 @@ class Supervisor:
         self._lease: lease.Lease | None = None
         self._is_interrupted = False
 
+    def prepare(self) -> None:
+        """Before Snakemake works out which jobs to run."""
+        say(self._plan.size())
+        if not self._workflow.output_settings.dryrun:
+            lease.clear_dead(self._plan.folders, say)
+        self._plan.renew_stamps()
+
     def start(self) -> None:
         plan, workflow = self._plan, self._workflow
         learners = {
@@ -41,7 +48,7 @@ class Supervisor:
             files += map(plan.file_of, plan.studies)
         atexit.register(self._close)
         try:
-            self._lease = lease.Lease.take(plan.folders, files, host.slurm_name(workflow), say)
+            self._lease = lease.Lease.take(plan.folders, files, host.slurm_name(workflow))
             plan.enrol(host.job_versions(workflow))
         except (FairfoldError, OSError) as error:
             sys.exit(f"Error: {error}")
