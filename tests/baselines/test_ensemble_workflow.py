@@ -13,11 +13,11 @@ def test_changing_test_labels_changes_the_score_and_no_prediction(tmp_path):
     Path("t.json").write_text(json.dumps([{"test": [*range(50, 60)], "model_selection": [parts]}]))
     project.write_study(
         datasets={"t": {"path": "t.zip", "splits": "t.json"}},
-        models={"ensemble": {"members": ["wl-oa"], "template": "AVERAGE"}},
+        models={"ensemble": {"members": ["wl-oa"], "template": "AVERAGE", "neighbours": 1}},
         protocol={"final_runs": 2, "final_validation": "reuse"},
     )
     write_zip("t.zip", tu_files(graphs, classes))
-    assert "2 trainings run, 1 taken" in project.run("scores")
+    assert "2 trainings run, 1 taken" in project.run("scores")  # The member's are not counted.
     [before], records = project.table("scores"), project.records()
     assert (project.results / "cells/t/default/ensemble/held-out/0.json").is_file()
     assert sum(record["kind"] == "steps" for record in records.values()) == 2
