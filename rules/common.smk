@@ -8,6 +8,9 @@ from fairfold.workflow.cluster import Cluster, Work
 from fairfold.workflow.plan import Plan
 from fairfold.workflow.supervisor import Supervisor
 
+host.plan_faster()
+host.expose_jobs()
+
 try:
     plan = Plan(config)
     cluster = config.get("cluster") and Cluster(plan, config["cluster"], host.group_cores(workflow))
@@ -17,8 +20,6 @@ try:
         logger.addFilter(supervisor.console)
 except (FairfoldError, OSError) as error:
     raise SystemExit(f"Error: {error}")
-
-host.expose_jobs()
 
 ON_GPU = any(study.device == "cuda" for study in plan.studies)
 ENVIRONMENT = "../envs/conda-cuda.yaml" if ON_GPU else "../envs/conda.yaml"

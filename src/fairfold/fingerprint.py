@@ -34,6 +34,7 @@ NUMERIC_LIBRARIES = {
     "torch": "torch",
     "torch_geometric": "torch-geometric",
 }
+_HOMES = [Path(__file__).parent, *(Path(sysconfig.get_path(n)) for n in ("stdlib", "scripts"))]
 
 
 @cache
@@ -83,10 +84,9 @@ def _closure(texts: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
 
 def is_users_file(path: Path) -> bool:
     """Python source that is neither the interpreter's, nor installed, nor fairfold's."""
-    homes = [Path(__file__).parent, *(Path(sysconfig.get_path(n)) for n in ("stdlib", "scripts"))]
     is_installed = {"site-packages", "dist-packages"} & set(path.parts)
     is_source = path.suffix == ".py" and path.is_absolute() and path.is_file()
-    return is_source and not is_installed and not any(map(path.is_relative_to, homes))
+    return is_source and not is_installed and not any(map(path.is_relative_to, _HOMES))
 
 
 @cache

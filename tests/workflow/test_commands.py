@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import networkx as nx
@@ -125,5 +126,11 @@ def test_the_overlap_of_the_published_imdb_splits(project, mirror):
 
 def test_a_dry_run_of_the_paper_study_needs_no_data(project):
     output = project.snakemake("--dry-run", study="fair-comparison")
-    assert output.count("rule select:") == output.count("rule retrain:") == 14 * 6 * 10
+    assert re.findall(r"^(?:select|retrain) +(\d+)", output, re.MULTILINE) == [str(14 * 6 * 10)] * 2
+    assert "it takes --verbose to list each" in output
+    assert "rule select:" not in output
     assert not Path("results").exists()
+
+
+def test_a_short_dry_run_lists_each_job(project):
+    assert project.snakemake("--dry-run", study="demo").count("rule score:") == 3

@@ -48,4 +48,4 @@ class Grid:
 
 
 def _distinct(axis: list[Json]) -> list[Json]:
-    return list({digest(setting): setting for setting in axis}.values())
+    return list({digest(setting): setting for setting in axis}.values()) if axis[1:] else axis

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -46,7 +47,8 @@ class Source:
         if is_url(mirror):
             return cls("remote", f"{mirror.rstrip('/')}/{quote(mirror_path)}", None, mirror_path)
         path = Path(mirror.removeprefix("file://"), mirror_path).expanduser().absolute()
-        return cls("remote", str(path), digest_file(path) if path.is_file() else None, mirror_path)
+        content = _digest_while(path, _state(path)) if path.is_file() else None
+        return cls("remote", str(path), content, mirror_path)
 
     @classmethod
     def generated(cls, generator: str) -> "Source":
@@ -85,3 +87,14 @@ def digest_path(path: Path) -> str:
     if not path.is_dir():
         return digest_file(path)
     return digest({file.relative_to(path).as_posix(): digest_file(file) for file in files_in(path)})
+
+
+@cache
+def _digest_while(path: Path, _unchanged: object) -> str:
+    """One archive of a mirror can be behind hundreds of cells."""
+    return digest_file(path)
+
+
+def _state(path: Path) -> object:
+    facts = path.stat()
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns

@@ -1,17 +1,30 @@
 """Adjustments to the Snakemake process that hosts a run."""
 
+import gc
+import logging
 import os
 import sysconfig
 from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import yaml
+from snakemake import common, rules
+from snakemake.logging import logger
+from snakemake.output_index import OutputIndex
+from snakemake.settings.enums import Quietness
 
 import fairfold
 from fairfold import shipped
 from fairfold.fingerprint import NUMERIC_LIBRARIES
 from fairfold.workflow.cluster import Cluster, Work
+from fairfold.workflow.console import say
+
+MOST_JOBS_LISTED = 1000
+
+_PRODUCERS = cache(OutputIndex.match_producers)
+_PARAMETERS = lru_cache(1024)(common.get_function_params)
 
 
 def expose_jobs() -> None:
@@ -19,6 +32,27 @@ def expose_jobs() -> None:
     let that of a conda environment find this package."""
     os.environ["FAIRFOLD_PACKAGE"] = str(Path(fairfold.__file__).parent)
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+
+
+def plan_faster() -> None:
+    """Planning makes millions of objects that stay, so searching them for cycles finds none. It
+    also asks again for each use of a file which rules make it, and for a function's signature."""
+    gc.set_threshold(100_000)
+    OutputIndex.match_producers = _PRODUCERS
+    common.get_function_params = rules.get_function_params = _PARAMETERS
+
+
+def shorten_dry_run(workflow: Any) -> None:
+    """Nobody reads ten lines on each of thousands of jobs, and they take as long as the plan."""
+
+    def note(record: logging.LogRecord) -> bool:
+        if vars(record).get("stats", {}).get("total", 0) > MOST_JOBS_LISTED:
+            say(f"With over {MOST_JOBS_LISTED:,} jobs, it takes --verbose to list each.")
+            workflow.output_settings.quiet = {Quietness.RULES, Quietness.PROGRESS}
+        return True
+
+    if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
+        logger.addFilter(note)
 
 
 def drop_rate_limit(workflow: Any) -> None:

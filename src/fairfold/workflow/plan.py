@@ -115,10 +115,16 @@ class Plan:
     def spec(self, stage: str, **given: str) -> Callable[[Wildcards], str]:
         """A parameter function: the spec for a job of `stage`. Snakemake asks for it many times."""
 
+        def job(*items: tuple[str, str]) -> Job:
+            studies, cells = zip(*self.matching(dict(items)), strict=True)
+            return Job(stage, dict(items), studies[0], cells)
+
+        origin = cache(lambda *items: job(*items).origin())
+
         @cache
         def spec(*items: tuple[str, str]) -> str:
-            studies, cells = zip(*self.matching(dict(items)), strict=True)
-            return Job(stage, dict(items), studies[0], cells).spec(str(self.store.root), **given)
+            levels = (item for item in items if item[0] in LEVELS)
+            return job(*items).spec(str(self.store.root), origin(*levels), **given)
 
         return lambda wildcards: spec(*wildcards.items())
 

@@ -35,12 +35,13 @@ class Job:
     cells: Sequence[Cell]
     """Those that the wildcards match."""
 
-    def spec(self, store: str, **given: str) -> str:
+    def spec(self, store: str, origin: str | None = None, **given: str) -> str:
+        """`origin` saves working it out again, as for each fold of a cell."""
         variant = self.cells[0].variant
         common: Json = {"stage": self.stage, "store": store, "task": variant.data.task, **given}
         common |= {"metrics": variant.metrics} if "features" in self.wildcards else {}
         return json.dumps(
-            common | self._subject() | {"made_from": self._origin()} | self._settings()
+            common | self._subject() | {"made_from": origin or self.origin()} | self._settings()
         )
 
     def _subject(self) -> Json:
@@ -60,7 +61,7 @@ class Job:
         running = {"results": study_folder(self.study), "key": key}
         return {"names": names, "cell": text, "subject": text + fold, "running": running}
 
-    def _origin(self) -> str:
+    def origin(self) -> str:
         """The code and the part of the study behind this job and those before it. Snakemake cannot
         see that an earlier job has changed, once the output of that job is deleted."""
         study, variant, module = self.study, self.cells[0].variant, STAGES[self.stage]

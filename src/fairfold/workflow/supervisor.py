@@ -34,7 +34,9 @@ class Supervisor:
     def prepare(self) -> None:
         """Before Snakemake works out which jobs to run."""
         say(self._plan.size())
-        if not self._workflow.output_settings.dryrun:
+        if self._workflow.output_settings.dryrun:
+            host.shorten_dry_run(self._workflow)
+        else:
             lease.clear_dead(self._plan.folders, say)
         self._plan.renew_stamps()
 
