@@ -4,16 +4,22 @@ fingerprint:  scores = MLP(Σ x(v))
 multiset:     scores = MLP(Σ ReLU(W x(v) + b))
 """
 
+from collections.abc import Callable
+from functools import partial
+
 from torch import nn
 
 from fairfold.bundle import Array, Json
 from fairfold.data.features import GraphData
-from fairfold.learners.gnn.engine.batches import Batch
+from fairfold.learners.gnn.engine.batches import FAST, Batch
+from fairfold.learners.gnn.engine.lifting import unpack
 from fairfold.learners.gnn.engine.tape import State
-from fairfold.learners.gnn.learner import NeuralLearner
+from fairfold.learners.gnn.engine.trajectory import Trajectory
+from fairfold.learners.gnn.fingerprints import FingerprintTrajectory
+from fairfold.learners.gnn.learner import NeuralLearner, Trained
 from fairfold.learners.gnn.ops.dense import linear
 from fairfold.learners.gnn.ops.sparse import aggregate
-from fairfold.protocol.learner import Point
+from fairfold.protocol.learner import Inputs, Point
 
 
 class Baseline(nn.Module):
@@ -34,6 +40,12 @@ class BaselineLearner(NeuralLearner):
 
     def needs(self, point: Point) -> Point:
         return {"depth": 0}
+
+    def course(self, model: Trained, inputs: Inputs[GraphData]) -> Callable[..., Trajectory]:
+        if inputs.device != FAST or model.design["architecture"] != "fingerprint":
+            return Trajectory
+        members = unpack(inputs.prepared)[0].members
+        return partial(FingerprintTrajectory, members, inputs.data.table(model.vocabulary))
 
     def design(self, point: Point, data: GraphData, train: Array) -> Json:
         architecture = point["architecture"]

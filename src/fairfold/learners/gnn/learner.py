@@ -3,7 +3,7 @@
 import json
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import ClassVar
@@ -96,7 +96,12 @@ class NeuralLearner(Learner[GraphData, Trained]):
         seed_globals(seed, inputs.device)
         network = self.build(model, batcher)
         sizes = point["batch_size"], model.evaluation_size
-        return Trajectory(network, batcher, fold, self.descent_for(point), *sizes, seed)
+        course = self.course(model, inputs)
+        return course(network, batcher, fold, self.descent_for(point), *sizes, seed)
+
+    def course(self, model: Trained, inputs: Inputs[GraphData]) -> Callable[..., Trajectory]:
+        """A model may have a faster way through the same epochs."""
+        return Trajectory
 
     def fit_group(
         self, inputs: Inputs[GraphData], fold: Fold, points: Sequence[Point], seed: int

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 
 import numpy as np
@@ -23,8 +23,9 @@ def numerics() -> Iterator[None]:
     if threads > 1:
         torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    is_limited = all(library.num_threads == 1 for library in _blas().lib_controllers)
     try:
-        with _libraries().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        with nullcontext() if is_limited else _blas().limit(limits=1), np.errstate(all="ignore"):
             yield
     finally:
         torch.set_flush_denormal(False)
@@ -33,8 +34,8 @@ def numerics() -> Iterator[None]:
 
 
 @cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache

@@ -83,29 +83,34 @@ class FlatOptimiser(Optimiser):
             parameter.grad = grad.view_as(parameter)
         self._weights, self._grads = weights.numpy(), grads.numpy()
         self._moments = np.zeros_like(self._weights), np.zeros_like(self._weights)
-        self._descent, self._steps = descent, 0
+        self.descent, self.steps = descent, 0
+
+    @property
+    def buffers(self) -> tuple[Array, Array, Array, Array]:
+        """As `adam` takes them."""
+        return self._weights, self._grads, *self._moments
 
     def step(self, learning_rate: float) -> None:
-        weights, grads, descent = self._weights, self._grads, self._descent
-        self._steps += 1
+        weights, grads, descent = self._weights, self._grads, self.descent
+        self.steps += 1
         if descent.max_norm:
             shrink = descent.max_norm / (math.sqrt(np.dot(grads, grads)) + 1e-6)
             if shrink < 1:
                 grads *= shrink
         if descent.adam:
-            _adam(weights, grads, *self._moments, self._steps, learning_rate, descent.weight_decay)
+            adam(*self.buffers, self.steps, learning_rate, descent.weight_decay)
         else:
             _sgd(weights, grads, learning_rate, descent.weight_decay)
 
     def state(self) -> Any:
-        return self._moments, self._steps
+        return self._moments, self.steps
 
     def restore(self, state: Any) -> None:
-        self._moments, self._steps = state
+        self._moments, self.steps = state
 
 
 @kernel
-def _adam(
+def adam(
     weights: Array, grads: Array, first: Array, second: Array, steps: int, rate: float, l2: float
 ) -> None:
     real = weights.dtype.type

@@ -65,25 +65,31 @@ class Trajectory:
         """Train on every graph once, and validate."""
         train, order = self._fold.train, epoch_order(self._fold, self._seed, number)
         graphs, targets = train.units[order], train.labels.codes[order]
-        # Seeding each epoch keeps dropout clear of whatever draws numbers between epochs.
-        seed_globals(self._seed + 1 + number, self._batcher.device)
-        self.network.train()
         with numerics():
-            starts = range(0, max(len(graphs) + 1 - self._batcher.fewest, 1), self._batch_size)
-            for span in starmap(slice, pairwise([*starts, len(graphs)])):
-                output = self.network.forward(self._batcher(graphs[span], record=True))
-                if isinstance(output, Penalised):
-                    loss = cross_entropy(output.scores, targets[span], self._weights)
-                    (loss + output.penalty).backward()
-                else:
-                    cross_entropy(output, targets[span], self._weights).backward()
-                self._optimiser.step(learning_rate)
+            self._train(graphs, targets, learning_rate, self._seed + 1 + number)
             validation = self._validate()
         self._optimiser.end_epoch(validation)
         return validation
 
+    def _train(self, graphs: Array, targets: Array, learning_rate: float, seed: int) -> None:
+        # Seeding each epoch keeps dropout clear of whatever draws numbers between epochs.
+        seed_globals(seed, self._batcher.device)
+        self.network.train()
+        starts = range(0, max(len(graphs) + 1 - self._batcher.fewest, 1), self._batch_size)
+        for span in starmap(slice, pairwise([*starts, len(graphs)])):
+            output = self.network.forward(self._batcher(graphs[span], record=True))
+            if isinstance(output, Penalised):
+                loss = cross_entropy(output.scores, targets[span], self._weights)
+                (loss + output.penalty).backward()
+            else:
+                cross_entropy(output, targets[span], self._weights).backward()
+            self._optimiser.step(learning_rate)
+
+    def _evaluate(self) -> tuple[Array, float]:
+        return evaluate(self.network, self._validation)
+
     def _validate(self) -> Validation:
-        scores, penalty = evaluate(self.network, self._validation)
+        scores, penalty = self._evaluate()
         truth = self._fold.validation.labels.codes
         loss = float(cross_entropy(Value(scores), truth, self._weights).data) + penalty
         weights = np.ones(len(truth)) if self._weights is None else self._weights[truth]

@@ -24,7 +24,7 @@ def _(x: Value, layer: nn.Linear, relu: bool = False) -> Value:
     _shift(result, bias.data, relu)
 
     def backward(grad: Array) -> None:
-        _shift_backward(grad, result, relu, bias.gradient())
+        shift_backward(grad, result, relu, bias.gradient())
         product_backward(grad, x, weight)
 
     return x.then(result, backward, varies=True)
@@ -61,7 +61,7 @@ def _(x: Value, layer: nn.Linear, relu: bool = False) -> Value:
     _shift(result, bias.data, relu)
 
     def backward(grad: Array) -> None:
-        _shift_backward(grad, result, relu, bias.gradient())
+        shift_backward(grad, result, relu, bias.gradient())
         x.receive(grad)
 
     return x.then(result, backward, varies=True)
@@ -77,7 +77,7 @@ def _shift(x: Array, bias: Array, relu: bool) -> None:
 
 
 @kernel
-def _shift_backward(grad: Array, result: Array, relu: bool, dbias: Array) -> None:
+def shift_backward(grad: Array, result: Array, relu: bool, dbias: Array) -> None:
     zero = grad.dtype.type(0)
     for row in range(len(grad)):
         if relu:
@@ -140,12 +140,12 @@ def cross_entropy(scores: State, targets: Array, weights: Array | None = None) -
 def _(scores: Value, targets: Array, weights: Array | None = None) -> Value:
     slope = np.empty_like(scores.data)
     shares = np.ones(len(targets)) if weights is None else weights[targets]
-    loss = np.array(_cross_entropy(scores.data, targets, shares, slope), slope.dtype)
+    loss = np.array(cross_entropy_slope(scores.data, targets, shares, slope), slope.dtype)
     return scores.then(loss, lambda grad: scores.receive(slope * grad))
 
 
 @kernel
-def _cross_entropy(scores: Array, targets: Array, shares: Array, slope: Array) -> float:
+def cross_entropy_slope(scores: Array, targets: Array, shares: Array, slope: Array) -> float:
     rows, classes = scores.shape
     loss, whole = 0.0, shares.sum()
     for row in range(rows):
