@@ -1,4 +1,4 @@
-"""What a reduced budget costs DGCNN and GraphSAGE, by validation accuracy on the first three folds."""
+"""What a reduced budget costs DGCNN and GraphSAGE, in validation accuracy on three folds."""
 
 from statistics import fmean
 
