@@ -183,7 +183,7 @@ def test_the_holdout_of_an_export_has_both_classes_though_groups_do_not():
 
 def test_cleaning_stops_where_the_last_run_had_other_surroundings():
     study = load_study("demo")
-    then = surroundings(study)
+    then = surroundings(study, {})
     check_surroundings(study, then)
     then[study.cells[0].learner]["torch"] = "1.0"
     with pytest.raises(FairfoldError, match="last ran with torch"):
