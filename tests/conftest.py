@@ -1,8 +1,11 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from projects import Project, kill
 
 settings.register_profile(
     "seeded",
@@ -36,3 +39,17 @@ def mirror():
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _with_ctrl_c():
+    """A shell starts a background command with SIGINT ignored, which its children would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def _leaving_no_run_behind():
+    yield
+    while Project.started:
+        if (run := Project.started.pop()).poll() is None:
+            kill(run)

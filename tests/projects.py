@@ -4,11 +4,13 @@ import csv
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sysconfig
 import time
 from collections import Counter
 from pathlib import Path
+from typing import ClassVar
 
 import yaml
 
@@ -28,7 +30,14 @@ def wait_for(condition, run=None, seconds=300):
     return value
 
 
+def kill(run):
+    os.killpg(run.pid, signal.SIGKILL)
+    run.wait()
+
+
 class Project:
+    started: ClassVar = []
+
     def __init__(self, folder):
         self.folder = Path(folder)
         self.results = self.folder / "results" / "s"
@@ -59,7 +68,7 @@ class Project:
     def start(self, *arguments):
         """A run in a session of its own, as after logging out. It prints to the file `output`."""
         with (self.folder / "output").open("w") as output:
-            return subprocess.Popen(
+            run = subprocess.Popen(
                 [SCRIPTS / "fairfold", "run", "s.yaml", *arguments],
                 cwd=self.folder,
                 env=os.environ | self.environment,
@@ -68,6 +77,8 @@ class Project:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
+        self.started.append(run)
+        return run
 
     @property
     def output_so_far(self):

@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from projects import SCRIPTS, Project, wait_for
+from projects import SCRIPTS, Project, kill, wait_for
 from samples import rings_and_trees, tu_files, write_zip
 from sites import serving
 
@@ -68,11 +68,6 @@ def assert_resumes(project, undisturbed):
     lacking = TRAININGS - len(project.entries("trainings"))
     assert trained(project.run(*RUN)) == lacking
     assert outcome(project) == outcome(undisturbed)
-
-
-def kill(run):
-    os.killpg(run.pid, signal.SIGKILL)
-    run.wait()
 
 
 def logs(project):

@@ -2,14 +2,13 @@
 
 import os
 import re
-import signal
 import subprocess
 
 import pytest
 import yaml
 
 from fairfold import shipped
-from projects import Project, wait_for
+from projects import Project, kill, wait_for
 
 pytestmark = pytest.mark.slurm
 
@@ -64,8 +63,7 @@ def test_the_demo_is_grouped_and_outlives_the_death_of_its_run(tmp_path):
     local.run()
     run = remote.start(*PROFILE, "slurm")
     wait_for(lambda: [*remote.results.glob("cells/*/*/*/selection/*.json")], run)
-    os.killpg(run.pid, signal.SIGKILL)
-    run.wait()
+    kill(run)
     output = remote.run("all", *PROFILE, "slurm")
     assert "Cancelling the SLURM jobs" in output
     assert "Error" not in output
