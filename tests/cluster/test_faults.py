@@ -139,7 +139,7 @@ cp -r results ..
 """
 
 
-@pytest.mark.parametrize("seed", some(1, 6))
+@pytest.mark.parametrize("seed", some(0, 6))
 def test_a_full_disk(project, undisturbed, seed):
     namespace = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*namespace, "true"]).returncode:
@@ -183,6 +183,7 @@ def test_a_damaged_entry_of_every_kind(undisturbed, tmp_path, seed):
     assert outcome(project) == outcome(undisturbed)
 
 
+@pytest.mark.faults
 def test_a_damaged_final_run_that_only_the_report_reads_is_made_again(undisturbed, tmp_path):
     project = undisturbed.copy_to(tmp_path)
     project.run(*RUN)
@@ -194,7 +195,7 @@ def test_a_damaged_final_run_that_only_the_report_reads_is_made_again(undisturbe
     assert outcome(project) == outcome(undisturbed)
 
 
-@pytest.mark.parametrize("seed", some(1, 3))
+@pytest.mark.parametrize("seed", some(0, 3))
 def test_two_runs_that_share_a_store(tmp_path, undisturbed, seed):
     projects, runs = [set_up(tmp_path / name) for name in "ab"], []
     for project in projects:
@@ -208,6 +209,7 @@ def test_two_runs_that_share_a_store(tmp_path, undisturbed, seed):
     assert len(projects[0].entries("trainings")) == TRAININGS
 
 
+@pytest.mark.faults
 def test_failed_downloads_and_then_a_run_without_the_network(tmp_path, mirror):
     def study_in(name, source):
         (tmp_path / name).mkdir()

@@ -133,7 +133,7 @@ def test_training_jobs_run_without_any_file_that_holds_the_folds_test_labels(pro
 
 def test_one_core_gives_the_same_tables_as_two(finished, tmp_path):
     project = set_up(tmp_path)
-    project.call("fairfold", "run", "s.yaml", "--cores", "1")
+    project.call("fairfold", "run", "s.yaml", "tables", "--cores", "1")
     assert project.tables_without_timings() == finished.tables_without_timings()
 
 

@@ -46,9 +46,10 @@ def installed(source, tmp_path):
     return project
 
 
-def test_a_smoke_run_of_the_demo_from_a_git_url(tmp_path):
-    command = tmp_path / "env/bin/fairfold", "run", "demo", "--config", "budget=smoke"
-    assert "Report: results-smoke/demo/report.html" in installed(git_url, tmp_path).call(*command)
+def test_the_demos_data_from_a_git_url(tmp_path):
+    """pip builds the same wheel, which the next test runs in full."""
+    command = tmp_path / "env/bin/fairfold", "run", "demo", "datasets"
+    assert "results/demo/tables/datasets.csv" in installed(git_url, tmp_path).call(*command)
 
 
 def test_the_demo_from_a_wheel(tmp_path):
