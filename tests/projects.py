@@ -106,7 +106,11 @@ class Project:
 
     def tables_without_timings(self):
         tables = {path.name: path.read_bytes() for path in self.results.glob("tables/*.csv")}
-        return tables | {"trials.csv": [row | {"seconds": ""} for row in self.table("trials")]}
+        trials = [
+            {column: value for column, value in row.items() if not column.endswith("seconds")}
+            for row in self.table("trials")
+        ]
+        return tables | {"trials.csv": trials}
 
     def records(self):
         """Each record of the store, by address."""

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 import yaml
@@ -70,7 +71,8 @@ def test_the_demo_is_grouped_and_outlives_the_death_of_its_run(tmp_path):
     assert remote.tables_without_timings() == local.tables_without_timings()
     assert (remote.results / "report.html").exists()
     assert {job[2] for job in jobs(remote)} == {"batch"}
-    assert len(jobs(remote)) <= 8 < len([*remote.results.glob("logs/**/*.log")]) / 5
+    groups = Counter(job[5].split("_")[1] for job in jobs(remote, "completed"))
+    assert groups == {"data": 1, "cell": 3, "report": 2}
 
 
 def test_four_tasks_with_shards_and_a_job_that_is_cancelled(tmp_path, mirror):
