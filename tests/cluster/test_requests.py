@@ -100,6 +100,24 @@ def test_faulty_settings_are_explained(settings, device, message):
         cluster("demo", device)
 
 
+@pytest.mark.parametrize(
+    ("limit", "minutes"), [("0:20:00", 20), ("24:00:00", 1440), ("2-01:30:00", 2970), ("3h", 180)]
+)
+def test_settings_can_be_copied_from_slurm(limit, minutes):
+    Path("cluster.yaml").write_text(f"account: 0123\npartition: 12\nmax_runtime: {limit}")
+    site, largest = cluster(), cell("DD", "diffpool")
+    assert asks(site, Work.FINAL, largest, 9)[1] == minutes
+    assert site.resources(Work.FINAL)["slurm_account"] == "0123"
+    assert site.resources(Work.FINAL)["slurm_partition"](largest) == "12"
+
+
+@pytest.mark.parametrize("limit", ["1440", "30:00"])
+def test_a_time_whose_unit_is_in_doubt_is_refused(limit):
+    Path("cluster.yaml").write_text(f"max_runtime: {limit}")
+    with pytest.raises(FairfoldError, match=f"line 1: max_runtime: expected a duration.*{limit}"):
+        cluster()
+
+
 def test_a_path_that_would_break_every_job_is_refused():
     Path("mine's.yaml").write_text("{datasets: [MUTAG], models: [gin]}")
     with pytest.raises(FairfoldError, match="cannot pass a quote"):

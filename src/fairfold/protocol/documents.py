@@ -95,7 +95,13 @@ class _LocatedError(FairfoldError):
 
 
 class _Loader(yaml.SafeLoader):
-    """Keys stay text (`007`, `NO`), a repeated key is an error, and `1e-3` is a number."""
+    """Keys stay text (`NO`), as do `007` and `1:30`, which YAML reads in base 8 and 60.
+    A repeated key is an error, and `1e-3` is a number."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        if kind is yaml.ScalarNode and re.fullmatch(r"0\d+|\d+(:\d+)+", value):
+            return self.DEFAULT_SCALAR_TAG
+        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)

@@ -18,7 +18,11 @@ def _seconds(value: Any) -> Any:
         return value
     if match := re.fullmatch(r"(\d+\.?\d*) *(s|m|min|h|d)", value.strip()):
         return float(match[1]) * _SECONDS[match[2]]
-    raise ValueError(f"expected a duration such as 90s, 30m, 72h or 3d, found {value!r}.")
+    if match := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", value.strip()):  # As SLURM has it.
+        return sum(
+            int(n or 0) * _SECONDS[unit] for n, unit in zip(match.groups(), "dhms", strict=True)
+        )
+    raise ValueError(f"expected a duration such as 90s, 30m, 72h or 2-12:00:00, found {value!r}.")
 
 
 def _bytes(value: Any) -> Any:

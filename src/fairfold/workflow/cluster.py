@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from fairfold.errors import FairfoldError, unknown
 from fairfold.fingerprint import library_versions
@@ -29,16 +31,21 @@ _DATA_GROUP = 60
 """As in `group-components` of the profiles."""
 
 
+_Name = Annotated[str | None, BeforeValidator(lambda v: str(v) if type(v) is int else v)]
+_Duration = Annotated[Duration, BeforeValidator(str)]
+"""With a unit: a bare number is seconds in a study, and minutes to SLURM."""
+
+
 class Settings(Section):
     """`docs/cluster.md` explains each key."""
 
-    account: str | int | None = None
-    partition: str | None = None
-    gpu_partition: str | None = None
-    gpu_model: str | None = None
-    max_runtime: Duration = 24 * 3600
+    account: _Name = None
+    partition: _Name = None
+    gpu_partition: _Name = None
+    gpu_model: _Name = None
+    max_runtime: _Duration = 24 * 3600
     max_memory: Size = 64 * 2**30
-    shard_time: Duration = 12 * 3600
+    shard_time: _Duration = 12 * 3600
 
 
 class Work(Enum):
@@ -129,7 +136,7 @@ class Cluster:
             "mem_mb": mem_mb,
             "runtime": runtime,
             "slurm_partition": partition,
-            "slurm_account": None if settings.account is None else str(settings.account),
+            "slurm_account": settings.account,
             "gpu": lambda wildcards: 1 if on_gpu(wildcards) else None,
             "gpu_model": lambda wildcards: settings.gpu_model if on_gpu(wildcards) else None,
         }
