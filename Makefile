@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test test-faults test-conda test-gpu test-slurm lint format benchmark install
+.PHONY: demo test test-slow test-faults test-conda test-gpu test-slurm lint format benchmark install
 
 demo: $(INSTALLED)
 	$(BIN)/fairfold run demo
@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-test-faults test-conda test-gpu: test-%: $(INSTALLED)
+test-slow test-faults test-conda test-gpu: test-%: $(INSTALLED)
 	$(BIN)/pytest -m $*
 
 test-slurm: $(INSTALLED)

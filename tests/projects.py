@@ -138,10 +138,10 @@ class Project:
         return Project(folder)
 
     def use_a_copy_of_the_code(self):
-        """The folder of a package that can be edited."""
+        """The folder of a package that can be edited. It shares the original's compiled kernels."""
         code = self.folder / "code"
         for name in ("src", "rules", "config", "envs", "profiles"):
             shutil.copytree(shipped.ROOT / name, code / name)
         self.snakefile = shutil.copy(shipped.SNAKEFILE, code)
-        self.environment = {"PYTHONPATH": str(code / "src"), "NUMBA_CACHE_DIR": str(code / "cache")}
+        self.environment = {"PYTHONPATH": str(code / "src")}
         return code / "src" / "fairfold"

@@ -198,7 +198,8 @@ def test_defaults_follow_from_the_features(parts, pooling, architecture):
 
 
 @pytest.mark.parametrize(
-    ("model", "epochs", "folds"), [("gin", 20, 10), ("ecc", 5, 4), ("diffpool", 25, 4)]
+    ("model", "epochs", "folds"),
+    [("gin", 20, 10), ("ecc", 5, 4), pytest.param("diffpool", 25, 4, marks=pytest.mark.slow)],
 )
 def test_models_with_normalisation_learn_imdb_from_constant_features(mirror, model, epochs, folds):
     task, card = GraphTask(), shipped_models()[model]

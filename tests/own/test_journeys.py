@@ -27,6 +27,7 @@ def commands(page):
     return found
 
 
+@pytest.mark.slow
 def test_the_chemists_tutorial(tmp_path):
     project, page = Project(tmp_path), blocks("tutorial-molecules.md")
     Path("molecules.csv").write_text(acids_and_amines())
@@ -42,6 +43,7 @@ def test_the_chemists_tutorial(tmp_path):
     assert [(row["id"], row["predicted"]) for row in rows] == [("x", "acid"), ("y", "amine")]
 
 
+@pytest.mark.slow
 def test_the_researchers_tutorial_and_the_export_of_its_model(tmp_path):
     project, page = Project(tmp_path), blocks("tutorial-model.md")
     project.results = tmp_path / "results/study"

@@ -99,6 +99,7 @@ def test_names_stay_text_and_the_methods_tell_what_was_run(finished):
     assert (exhibits / "curves.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_a_table_is_rebuilt_from_its_scores_and_snakemake_writes_its_own_report(finished, tmp_path):
     project = finished.copy_to(tmp_path)
     project.run("all", "exhibits")

@@ -131,6 +131,7 @@ def test_training_jobs_run_without_any_file_that_holds_the_folds_test_labels(pro
     assert len(view(project, "gin", "final/0.json")["runs"]) == 2
 
 
+@pytest.mark.slow
 def test_one_core_gives_the_same_tables_as_two(finished, tmp_path):
     project = set_up(tmp_path)
     project.call("fairfold", "run", "s.yaml", "tables", "--cores", "1")
