@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import fairfold
 from fairfold.data.logic.database import Database, parse_database
 from fairfold.data.logic.parser import parse_model
 from fairfold.data.logic.queries import parse_queries
@@ -234,3 +235,10 @@ def test_every_public_file_is_read(mirror):
     assert (len(formulas), len(atoms)) == (8, 65)
     assert (formulas["uw-cse/uw.mln"], formulas["cora-er/er-bnct.mln"]) == (94, 32)
     assert (atoms["uw-cse/ai.db"], atoms["webkb/page-words.texas.db"]) == (766, 50617)
+
+
+def test_no_pattern_needs_a_later_python_than_3_11_0():
+    """Before 3.11.5 a possessive group matches wrongly, and so a comment was read as a formula."""
+    sources = list(Path(fairfold.__file__).parent.rglob("*.py"))
+    assert sources
+    assert [path for path in sources if re.search(r"(?<!\\)\)[*+?]\+", path.read_text())] == []

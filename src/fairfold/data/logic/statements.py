@@ -13,7 +13,8 @@ from fairfold.errors import FairfoldError
 
 PLACEHOLDER = "$"
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"(?!\w)'
+# Groups are atomic and never possessive, which Python matches wrongly before 3.11.5.
+_STRING = r'"(?>(?:[^"\\\n]++|\\.)*)"(?!\w)'
 # The public WebKB files have URLs whose closing quote was put before a comma, and escaped.
 _UNCLOSED = r'"[^"\\\n]*\\",[^\s",()]*'
 _KEYWORD = r"(?i:exist|forall)(?![\w'-])"
@@ -21,7 +22,7 @@ _WORD = rf"(?<![\w'-])(?!{_KEYWORD})(?:[^\Wa-z_]|-\d)[\w'-]*+(?!\s*\()"
 _CONSTANT = re.compile(f"({_STRING}|{_UNCLOSED}|{_WORD})")
 _WELL_FORMED = re.compile(f"{_STRING}|{_WORD}")
 _CODE_THEN_COMMENT = re.compile(
-    rf'((?:[^"/]++|{_STRING}|{_UNCLOSED}|"|/(?![/*]))*+)(//.*|/\*(?s:.*?)\*/|/\*|\Z)'
+    rf'((?>(?:[^"/]++|{_STRING}|{_UNCLOSED}|"|/(?![/*]))*))(//.*|/\*(?s:.*?)\*/|/\*|\Z)'
 )
 _WEIGHT = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?=[\s!(*])\s*+(?!!?=)")
 _OPEN_END = re.compile(r"(?:[\^,({=]|=>|[^=\s]\s+v|\)v)$")
