@@ -93,8 +93,8 @@ def test_four_tasks_with_shards_and_a_job_that_is_cancelled(tmp_path, mirror):
         return None
 
     number, comment, log = wait_for(a_shard_in_training, run, 1200)
-    assert "running" in remote.call("fairfold", "status", "s.yaml")
-    subprocess.run(["scancel", str(number)], check=True)
+    subprocess.run(["scancel", str(number)], check=True)  # At once: the shard has seconds left.
+    wait_for(lambda: "running" in remote.call("fairfold", "status", "s.yaml"), run)
     assert run.wait() == 0, remote.output_so_far
     assert "the job was cut off" in remote.output_so_far
     assert "Error" not in remote.output_so_far
