@@ -3,13 +3,13 @@
 import json
 import shlex
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fairfold.cli import mln, store
+from fairfold.version import VERSION
 
 StudyName = Annotated[str, typer.Argument(help="A shipped study, such as demo, or a YAML file.")]
 DataName = Annotated[str, typer.Argument(help="A file, archive or folder, or a known name.")]
@@ -34,7 +34,7 @@ app.add_typer(store.app, name="store")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"fairfold {version('fairfold')}")
+        print(f"fairfold {VERSION}")
         raise typer.Exit
 
 

@@ -1,6 +1,5 @@
 """Selecting and training one model on all of a data set's labelled items."""
 
-import importlib.metadata
 from collections import ChainMap
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from fairfold.protocol.select import select
 from fairfold.protocol.trainer import Status, Trainer, training_code
 from fairfold.store.entries import Store
 from fairfold.targets import Target
+from fairfold.version import VERSION
 
 
 def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> Exported:
@@ -65,7 +65,7 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
             "dataset": cell.variant.data.name,
             "trained_on": len(fold.train.units),
             "score": score,
-            "versions": {"fairfold": importlib.metadata.version("fairfold"), **libraries},
+            "versions": {"fairfold": VERSION, **libraries},
         },
         code={_place(name, path): _text(path) for name, path in sources.items()},
     )

@@ -1,6 +1,5 @@
 """An account of what a run did: a paragraph for a paper, a checklist, and its provenance."""
 
-import importlib.metadata
 from collections.abc import Iterable, Iterator
 
 from fairfold.bundle import Json
@@ -11,6 +10,7 @@ from fairfold.report.verdict.evidence import Contest, Evidence
 from fairfold.report.verdict.sentences import joined
 from fairfold.store.entries import Store
 from fairfold.store.keys import digest
+from fairfold.version import VERSION
 
 _SPLITS = {
     "published": "the published splits of Errica et al. (2020)",
@@ -38,7 +38,7 @@ def paragraph(evidence: Evidence, protocol: Json) -> str:
     inner = f"{protocol['inner_folds']} inner folds" if protocol["inner_folds"] else inner
     sentences = [
         f"We compared the models on {joined([*dict.fromkeys(r.dataset for r in results)])} by "
-        f"nested cross-validation with fairfold {importlib.metadata.version('fairfold')}.",
+        f"nested cross-validation with fairfold {VERSION}.",
         f"All models shared the same features and {folds} outer "
         + ("fold" if folds == "1" else "folds")
         + f", drawn {repeats} times" * (repeats > 1)
