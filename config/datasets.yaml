@@ -238,6 +238,7 @@ datasets:
   Cora-ER-transitive:
     <<: *cora-er
     options: {model: cora-transitive, query: *same}
+    smoke: {sample: {record: 50}}
   WebKB-pages: # Craven et al. 1998
     task: logic
     file: github/csrgxtu/maxent/archive/fb733c0531e879273e251dc5915b5045ef9f6314.tar.gz

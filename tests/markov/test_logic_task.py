@@ -60,6 +60,30 @@ def test_every_query_atom_is_a_target_and_none_is_evidence():
     assert reading.facts["query_atoms"] == {"false": 32, "true": 16}
 
 
+def test_a_sample_keeps_all_that_is_known_of_some_constants_whatever_their_labels():
+    options = OPTIONS | {"sample": {"person": 5}}
+    reading = read(str(write_clubs("clubs")), options, None)
+    lines, smokes = club(2)
+    kept = {person for person in smokes if f"Smokes({person})" in labelled(reading, 2)}
+    assert len(kept) == 5
+    assert labelled(reading, 2) == {f"Smokes({person})": smokes[person] for person in kept}
+    evidence = Databases.from_bundle(reading.structure).evidence(2).text().split()
+    theirs = [line for line in lines if not any(p in line for p in smokes.keys() - kept)]
+    assert sorted(evidence) == sorted(line.replace(" ", "") for line in theirs)
+
+    strangers = {f"Q{number}": True for number in range(50)}
+    write_club("clubs", 2, lines, {person: not smokes[person] for person in smokes} | strangers)
+    assert labelled(read("clubs", options, None), 2).keys() == labelled(reading, 2).keys()
+    with pytest.raises(FairfoldError, match=r"persons.*person"):
+        stored("{path: clubs, model: clubs.mln, query: Smokes, sample: {persons: 5}}")
+
+
+def test_only_a_smoke_run_samples_the_largest_model():
+    for smoke, sample in ((False, None), (True, {"record": 50})):
+        data = {c.variant.name: c.variant.data for c in load_study("markov-logic", smoke).cells}
+        assert data["Cora-ER-transitive"].options.get("sample") == sample
+
+
 def test_the_evidence_tells_nothing_of_the_labels():
     write_clubs("clubs")
     structure, labels = stored()

@@ -27,6 +27,8 @@ class Known(Section):
     generator: str | None = None
     options: Json = {}
     """How to read it, as a study would say."""
+    smoke: Json = {}
+    """More options, where a smoke run on all of it would take long."""
     counts: dict[str, float] = {}
     features: str | None = None
     """The customary ones, where they are not all that the data has."""

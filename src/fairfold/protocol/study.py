@@ -149,7 +149,7 @@ class _Resolver:
                     source, counts = Source.local(self._beside(section.path)), {}
             elif name in known:
                 source, counts = catalogue().source(name), known[name].published_counts(options)
-                options = known[name].options | options
+                options = known[name].options | (known[name].smoke if self.smoke else {}) | options
             else:
                 raise ValueError(f"{unknown('data set', name, known)} Or give it a `path`.")
             options = load_task(task).attach(options, self.document.path.parent)

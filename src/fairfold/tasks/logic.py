@@ -14,6 +14,7 @@ from fairfold.data.databases.collection import Databases
 from fairfold.data.databases.labelling import separate
 from fairfold.data.databases.pages import is_page
 from fairfold.data.databases.reading import has_databases, read_databases, read_model
+from fairfold.data.databases.sampling import sampled
 from fairfold.data.labels import Labels
 from fairfold.data.logic.database import Database
 from fairfold.data.tarball import files_at
@@ -33,6 +34,7 @@ class LogicTask(Task[Databases]):
         "model": str,
         "query": Annotated[list[str], Field(min_length=1), BeforeValidator(_as_list)],
         "words": Annotated[int, Field(ge=1)],
+        "sample": dict[str, Annotated[int, Field(ge=1)]],
     }
 
     def attach(self, options: Json, folder: Path) -> Json:
@@ -47,6 +49,10 @@ class LogicTask(Task[Databases]):
         for predicate in options["query"]:
             if predicate not in model.predicates:
                 raise FairfoldError(unknown("query predicate", predicate, model.predicates))
+        kinds = sorted({kind for known in model.declarations.values() for kind in known.types})
+        for kind in options.get("sample", ()):
+            if kind not in kinds:
+                raise FairfoldError(unknown("type", kind, kinds))
         query = sorted(set(options["query"]))
         return {**options, "model": attachment(path, digest(files)), "query": query}
 
@@ -63,6 +69,8 @@ class LogicTask(Task[Databases]):
         if "model" not in options:
             return Reading(Bundle(), Labels.of([[] for _ in databases]), facts, dict(repairs))
         model, files = read_model(Path(options["model"]["path"]))
+        if sizes := options.get("sample"):
+            databases = [sampled(whole, model, options["query"], sizes) for whole in databases]
         collection, labels, dropped = separate(databases, model, files, options["query"])
         if not labels.codes.any():
             raise FairfoldError(f"no database has a true atom of {' or '.join(options['query'])}.")
