@@ -234,11 +234,11 @@ datasets:
       - S5/queries
     mirror: mln/cora-er.tar.gz
     options: {model: cora, query: &same [SameBib, SameAuthor, SameTitle, SameVenue]}
+    smoke: {sample: {record: 50}}
     counts: {groups: 5, atoms_read: 70322}
   Cora-ER-transitive:
     <<: *cora-er
     options: {model: cora-transitive, query: *same}
-    smoke: {sample: {record: 50}}
   WebKB-pages: # Craven et al. 1998
     task: logic
     file: github/csrgxtu/maxent/archive/fb733c0531e879273e251dc5915b5045ef9f6314.tar.gz
