@@ -1,4 +1,5 @@
 import errno
+import hashlib
 import itertools
 import json
 import multiprocessing
@@ -13,13 +14,22 @@ from fairfold.bundle import Bundle
 from fairfold.errors import FairfoldError
 from fairfold.store import entries
 from fairfold.store.entries import Store
-from fairfold.store.keys import Recipe
+from fairfold.store.keys import Recipe, digest_file, digest_integers
 from fairfold.store.records import read_record, write_record
 from fairfold.store.users import User
 
 STORE = Store(Path("store"))
 RECIPE = Recipe("things", {"train": "a", "test": "b"}, {"model": "1", "engine": "1"})
 BUNDLE = Bundle({"x": np.arange(4.0), "none": np.empty((3, 0))}, {"name": "é"})
+
+
+def test_digests_follow_the_content_alone():
+    numbers = np.arange(50_000)
+    numbers.tofile("numbers")
+    assert hashlib.sha256(numbers).hexdigest().startswith(digest_file(Path("numbers")))
+    assert digest_integers(numbers[::2]) == digest_integers(numbers[::2].astype(">i4"))
+    cuts = {digest_integers(numbers[:cut], numbers[cut:]) for cut in range(3)}
+    assert len(cuts | {digest_integers(numbers), digest_integers(numbers[::-1])}) == 5
 
 
 def test_a_round_trip():

@@ -75,8 +75,9 @@ class OuterFold:
     def final_runs(self, runs: int, fresh: float | None, seed: int) -> Iterator[tuple[Fold, int]]:
         """Each run's cut and seed. With `fresh`, each has a new holdout of that size."""
         for run in range(runs):
-            fold = self.holdout()
-            if fresh is not None:
+            if fresh is None:
+                fold = self.holdout()
+            else:
                 rng = np.random.default_rng(self.seed(seed, "holdout", run))
                 fold = self._fold(*holdout(self.known.labels.strata(), fresh, rng, self.groups))
             yield fold, self.seed(seed, "final", run)

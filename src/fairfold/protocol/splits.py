@@ -85,7 +85,7 @@ def holdout(
         count = min(max(round(size * fraction), 1), size - 1)
         evenly_spaced = (2 * np.arange(count) + 1) * size // (2 * count)
         held = np.sort(_shuffled_within(strata, rng)[evenly_spaced])
-    return np.setdiff1d(np.arange(size), held), held
+    return np.delete(np.arange(size), held), held
 
 
 def thinned(split: Split, labels: Labels, size: int, seed: int) -> Split:

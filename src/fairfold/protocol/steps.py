@@ -10,7 +10,7 @@ from fairfold.fingerprint import fingerprint
 from fairfold.protocol.learner import Fold, Inputs, Labelled, Step
 from fairfold.protocol.limits import Limits
 from fairfold.store.entries import Entry, Store
-from fairfold.store.keys import Recipe, digest
+from fairfold.store.keys import Recipe, digest_integers
 
 
 def run_steps(
@@ -50,4 +50,4 @@ def fold_digests(fold: Fold) -> Json:
 
 
 def _digest_part(part: Labelled) -> str:
-    return digest([part.units.tolist(), part.labels.codes.tolist(), part.labels.offsets.tolist()])
+    return digest_integers(part.units, part.labels.codes, part.labels.offsets)

@@ -22,7 +22,7 @@ from fairfold.protocol.limits import OVERRUNS, Limits, OutOfResources
 from fairfold.protocol.registry import ADAPTERS, load_learner
 from fairfold.protocol.steps import fold_digests, identity, run_steps
 from fairfold.store.entries import Entry, Store
-from fairfold.store.keys import Recipe, digest
+from fairfold.store.keys import Recipe, digest, digest_integers
 from fairfold.targets import Target
 
 log = logging.getLogger(__name__)
@@ -232,7 +232,7 @@ class Trainer:
         """A function from a point and a seed to the recipe of its training."""
         shared = {
             **fold_digests(fold),
-            "test": None if test is None else digest(test.tolist()),
+            "test": None if test is None else digest_integers(test),
             "device": self.device,
         }
         if self.revealed is not None:

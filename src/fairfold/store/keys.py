@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from fairfold.bundle import Array
 from fairfold.fingerprint import Fingerprint
 
 _DIGITS = 32
@@ -19,9 +20,22 @@ def digest(value: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:_DIGITS]
 
 
+def digest_integers(*arrays: Array) -> str:
+    """Of the values in flat arrays, whatever their width. Far quicker than as JSON."""
+    content = hashlib.sha256()
+    for array in arrays:
+        content.update(len(array).to_bytes(8, "little"))
+        content.update(array.astype("<i8").tobytes())
+    return content.hexdigest()[:_DIGITS]
+
+
 def digest_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGITS]
+    """Most files are tiny, and `hashlib.file_digest` would clear a large buffer for each."""
+    content = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 16):
+            content.update(block)
+    return content.hexdigest()[:_DIGITS]
 
 
 @dataclass(frozen=True)
