@@ -1,11 +1,11 @@
 """What a person sees during a run: progress, each warning and fault once, and then the table."""
 
+import json
 import logging
 import os
 import sys
 import threading
 import time
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from fairfold.errors import counted
 from fairfold.workflow import journal
 from fairfold.workflow.plan import Plan
 from fairfold.workflow.progress import Progress, duration
-from fairfold.workflow.specs import planned_trainings
 
 _POLL_SECONDS = 0.25
 _FILES_NAMED = 4
@@ -49,12 +48,10 @@ class Console(logging.Filter):
 
     def start(self, run: Path) -> None:
         jobs = list(self._workflow.dag.needrun_jobs())
-        planned: Counter[str] = Counter()
-        for job in jobs:
-            planned.update(planned_trainings(job.params))
+        specs = (json.loads(job.params.get("spec") or "{}") for job in jobs)
         self._outputs = [Path(str(path)) for job in jobs for path in job.output]
         workers = min(self._workflow.cores, len(jobs)) if self._workflow.local_exec else None
-        self._progress = Progress(planned, workers)
+        self._progress = Progress(specs, workers)
         self._journal = journal.Reader(run)
         self._started = time.monotonic()
         threading.Thread(target=self._follow, daemon=True).start()

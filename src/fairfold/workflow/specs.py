@@ -162,9 +162,3 @@ def _page() -> str:
 
 def _reading(data: Data) -> Json:
     return {"source": asdict(data.source), "options": data.options, "published": data.published}
-
-
-def planned_trainings(params: Mapping[str, str]) -> dict[str, int]:
-    """The trainings of the job that has these parameters, under the name of its cell."""
-    spec = json.loads(params.get("spec") or "{}")
-    return {spec["cell"]: spec["trainings"]} if "trainings" in spec else {}

@@ -54,7 +54,8 @@ def main() -> None:
     log.setLevel(logging.DEBUG)
     log.addHandler(logging.StreamHandler())
     if run := os.environ.get(lease.VARIABLE):
-        job = {"cell": spec["cell"], "subject": spec["subject"], "output": str(files["out"])}
+        job = {key: spec[key] for key in ("cell", "subject", "stage")}
+        job["output"] = str(files["out"])
         log.addHandler(writer := journal.Writer(Path(run), job))
         writer.announce(spec["running"])
     log.info("Host: %s\nPython: %s", socket.gethostname(), sys.prefix)
