@@ -267,3 +267,34 @@ def test_weights_that_overflow_are_not_written():
     atoms = [f"S(A{n})" for n in range(40)]
     with np.errstate(all="ignore"), pytest.raises(FairfoldError, match="without bound"):
         MarkovLogicNetwork("S(p)\nS(x)").learn(atoms, query="S", method="cd", rate=1e308)
+
+
+def test_a_model_that_includes_others_is_written_whole():
+    Path("a.mln").write_text('#include "known.mln"\n#include "a.mln"\n-1e-3 Cold(d) // Rare.')
+    network = MarkovLogicNetwork.read("a.mln")
+    network.write("elsewhere/a.mln")
+    assert MarkovLogicNetwork.read("elsewhere/a.mln").weights == network.weights
+    assert len(network.weights) == 4
+
+
+def test_the_class_takes_names_as_the_command_does():
+    network = MarkovLogicNetwork(FILES["model.mln"])
+    joined, listed = (
+        network.learn("days.db", query=query, iterations=2).weights
+        for query in ("Wet, Rain", ["Wet", "Rain"])
+    )
+    assert joined == listed
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda network: network.learn(["days.db", "more.db"], query="Wet"), "a list of files"),
+        (lambda network: network.learn("days.db", query="Wet", iterations=1.5), "whole number"),
+        (lambda network: network.infer("evidence.db", "Wet", steps=1e3), "whole number"),
+        (lambda network: network.infer("evidence.db", "Wet", seed=-1), "not negative"),
+    ],
+)
+def test_the_class_explains_a_wrong_argument(call, message):
+    with pytest.raises(FairfoldError, match=message):
+        call(MarkovLogicNetwork.read("known.mln"))

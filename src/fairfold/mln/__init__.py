@@ -3,10 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Self
 
 from fairfold.data.logic.database import Database, parse_database
-from fairfold.data.logic.parser import parse_model
+from fairfold.data.logic.parser import parse_model, self_contained
 from fairfold.data.logic.queries import parse_queries
 from fairfold.data.logic.theory import Theory
 from fairfold.errors import FairfoldError, unknown
@@ -36,8 +37,9 @@ class MarkovLogicNetwork:
     def read(cls, path: _Path) -> Self:
         """From an .mln file, which may include others."""
         network, name = cls.__new__(cls), os.fspath(path)
-        network._text = files.read_text(name)
-        network._model = parse_model(network._text, name, files.read_text)
+        text = files.read_text(name)
+        network._model = parse_model(text, name, files.read_text)
+        network._text = self_contained(text, name, files.read_text)
         return network
 
     def __str__(self) -> str:
@@ -85,6 +87,9 @@ class MarkovLogicNetwork:
         """
         if not databases:
             raise FairfoldError("learning needs a database.")
+        _check_counts(
+            iterations=iterations, samples=samples, restart_every=restart_every, seed=seed
+        )
         usual = Settings(method, 10_000, prior_std=100) if method == "pl" else Settings(method)
         settings = Settings(
             method,
@@ -97,7 +102,7 @@ class MarkovLogicNetwork:
         )
         read = [_database(atoms, f"database {at}") for at, atoms in enumerate(databases, 1)]
         theory = Theory.of(self._model, read, unit_clauses=unit_clauses, learning=True)
-        training = Training(theory, settings, _listed(query), _listed(open_world), seed=seed)
+        training = Training(theory, settings, _names(query), _names(open_world), seed=seed)
         networks = training.networks(read)
         held_out = training.networks([_database(validation, "validation")]) if validation else []
         learnt = training.learn(networks)
@@ -130,14 +135,17 @@ class MarkovLogicNetwork:
         """
         if method not in (methods := (*SAMPLERS, "map")):
             raise FairfoldError(unknown("method", method, methods))
+        _check_counts(steps=steps, seed=seed)
         if steps < 1:
             raise FairfoldError(f"steps must be positive, and is {steps}.")
         question = Question.of(
             self._model,
             _database(evidence, "the evidence"),
-            parse_queries("\n".join(_listed(query)), "the query", self._model),
-            open_world=_listed(open_world),
-            closed_world=_listed(closed_world),
+            parse_queries(
+                query if isinstance(query, str) else "\n".join(query), "the query", self._model
+            ),
+            open_world=_names(open_world),
+            closed_world=_names(closed_world),
         )
         network, weights = question.network, question.weights
         if method == "map":
@@ -148,8 +156,18 @@ class MarkovLogicNetwork:
 def _database(atoms: _Atoms, name: str) -> Database:
     if isinstance(atoms, str | os.PathLike):
         return files.read_database([os.fspath(atoms)])
-    return parse_database("\n".join(atoms), name)
+    lines = list(atoms)
+    if any(isinstance(line, os.PathLike) or str(line).endswith(".db") for line in lines):
+        raise FairfoldError(f"{name} is a list of files. Give each file as a database of its own.")
+    return parse_database("\n".join(map(str, lines)), name)
 
 
-def _listed(names: _Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+def _names(names: _Names) -> list[str]:
+    """`"Smokes, Cancer"` is two."""
+    return names.replace(",", " ").split() if isinstance(names, str) else list(names)
+
+
+def _check_counts(**counts: object) -> None:
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, Integral) and int(count) >= 0):
+            raise FairfoldError(f"{name} must be a whole number, not negative, and is {count!r}.")

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import cast
 
 from lark import Token
@@ -35,6 +35,22 @@ def parse_models(files: list[tuple[str, str]], include: Include | None = None) -
     if not model.predicates:
         raise FairfoldError(f"{name} declares no predicate. A declaration is `Smokes(person)`.")
     return model
+
+
+def self_contained(text: str, name: str, include: Include) -> str:
+    """A model that parses, with what it includes in place. Only then are its comments lost."""
+    seen = {posixpath.normpath(name)}
+
+    def lines(text: str, name: str) -> Iterator[str]:
+        for statement in statements(text, name):
+            if not statement.shape.startswith("#include"):
+                weight = "" if statement.weight is None else f"{statement.weight} "
+                yield f"{weight}{statement.text}\n"
+            elif (other := _included_name(statement)) not in seen:
+                seen.add(other)
+                yield from lines(include(other), other)
+
+    return "".join(lines(text, name)) if "#include" in text else text
 
 
 class _Draft:
@@ -100,8 +116,7 @@ class _Draft:
 
     def _included(self, statement: Statement, depth: int) -> None:
         """A file is read once, however often it is named."""
-        folder = posixpath.dirname(statement.file)
-        name = posixpath.normpath(posixpath.join(folder, statement.constants[0].strip('"')))
+        name = _included_name(statement)
         if name.endswith((".cpp", ".cc", ".c")):
             raise statement.fault("linked-in C++ functions are not supported.")
         if name in self._files:
@@ -115,6 +130,11 @@ class _Draft:
         except (FairfoldError, OSError) as error:
             raise statement.fault(str(error)) from None
         self.read(text, name, depth + 1)
+
+
+def _included_name(statement: Statement) -> str:
+    folder = posixpath.dirname(statement.file)
+    return posixpath.normpath(posixpath.join(folder, statement.constants[0].strip('"')))
 
 
 def _unmarked(node: Node | Token) -> Node | Token:
