@@ -81,7 +81,7 @@ def why(
 ) -> None:
     """Show what made a result: its data, settings, seed and code."""
     store, path = _store(), Path(result)
-    files = [path] if path.is_file() else sorted(path.glob("final/*.json"))
+    files = [path] if path.is_file() else _final_runs(path)
     text = " ".join(file.read_text(errors="replace") for file in files) or result
     if not (addresses := dict.fromkeys(_ADDRESS.findall(text))):
         raise FairfoldError(
@@ -91,6 +91,17 @@ def why(
     readings = store.entries("structures", "features")
     for address in addresses:
         print("\n".join(_story(store.follow({"address": address}), readings)), end="\n\n")
+
+
+def _final_runs(cell: Path) -> list[Path]:
+    """The folder may still hold folds that the study once had."""
+    from fairfold.store.files import read_json
+
+    found = sorted(cell.glob("final/*.json"))
+    if not (cell / "scores.json").is_file():
+        return found
+    folds = {str(fold["fold"]) for fold in read_json(cell / "scores.json")["folds"]}
+    return [path for path in found if path.stem in folds]
 
 
 def _story(entry: "Entry", readings: Sequence["Entry"]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from fairfold.protocol.replay import replay
 from fairfold.protocol.trainer import training_code
 from fairfold.store.entries import Entry, Store
 from fairfold.targets import Target
+from fairfold.version import VERSION
 
 _BY_PRODUCTS = ("copies", "grids", "traces")
 """Following a study does not come by these. They go with the entries that they were made of."""
@@ -44,10 +45,11 @@ def surroundings(study: Study, versions: Mapping[str, str]) -> Json:
 
 
 def _outside(code: Fingerprint) -> dict[str, str]:
-    """What is not fairfold's: libraries by their version, and modules by their name alone. Python
+    """Libraries and fairfold by their version, and the user's modules by their name alone. Python
     counts too, since each version parses code in its own way."""
-    versions = library_versions(code) | {"python": platform.python_version().rpartition(".")[0]}
-    names = ("python", *(name for name in code if not Target(name, "").is_shipped))
+    python = platform.python_version().rpartition(".")[0]
+    versions = library_versions(code) | {"python": python, "fairfold": VERSION}
+    names = ("python", "fairfold", *(name for name in code if not Target(name, "").is_shipped))
     return {name: versions.get(name, "present") for name in names}
 
 
