@@ -9,6 +9,7 @@ import sys
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -69,8 +70,13 @@ def run(
             '`if __name__ == "__main__":`.'
         )
     name = os.fspath(study)
-    if datasets is not None or models is not None or keys:
+    if datasets is not None and models is not None:
         name = str(_written(name.removesuffix(".yaml"), datasets, models, keys))
+    elif datasets is not None or models is not None or keys:
+        raise FairfoldError(
+            "give both `datasets` and `models` to write a study, or no key at all to run one "
+            "that exists."
+        )
     resolved = load_study(name)
     _run(find_study(name), cores)
     return _results(resolved)
@@ -94,6 +100,8 @@ def _dataset(given: Any, study: Path, name: str) -> Json:
         given = {"path": given}
     section = dict(given or {}) if isinstance(given, Mapping | None) else {"data": given}
     if "data" in section:
+        if not isinstance(section["data"], Iterable) and not hasattr(section["data"], "__len__"):
+            raise FairfoldError(f"{name}: expected graphs, found {section['data']!r:.60}.")
         section["path"] = study.with_name(f"{study.stem}-data") / f"{slug(name)}.zip"
         write_bytes(section["path"], _archive(section.pop("data"), section.pop("labels", None)))
     if "path" in section:
@@ -123,8 +131,15 @@ def _model(given: Any) -> Json:
         raise FairfoldError(
             f"jobs must import {learner.__name__}. Define it at the top level of a .py file."
         )
-    where = learner.__module__ if "site-packages" in file.parts else file.resolve()
+    where = _public_module(learner) if "site-packages" in file.parts else file.resolve()
     return section | {"learner": f"{where}:{learner.__name__}"}
+
+
+def _public_module(learner: Any) -> str:
+    """The first that has it, as `sklearn.tree` for `sklearn.tree._classes`, which may move."""
+    names = accumulate(learner.__module__.split("."), "{}.{}".format)
+    holders = (n for n in names if vars(sys.modules[n]).get(learner.__name__) is learner)
+    return next(holders, str(learner.__module__))
 
 
 def _plain(value: Any) -> Any:
