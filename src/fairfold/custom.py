@@ -1,7 +1,18 @@
 """What a learner of your own is written against. `docs/own-models.md` has an example."""
 
 from fairfold.bundle import Bundle
+from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
-from fairfold.protocol.learner import Checkpoint, Fit, Fold, Inputs, Learner
+from fairfold.protocol.learner import Checkpoint, Fit, Fold, Inputs, Labelled, Learner
 
-__all__ = ["Bundle", "Checkpoint", "FairfoldError", "Fit", "Fold", "Inputs", "Learner"]
+__all__ = [
+    "Bundle",
+    "Checkpoint",
+    "FairfoldError",
+    "Fit",
+    "Fold",
+    "Inputs",
+    "Labelled",
+    "Labels",
+    "Learner",
+]
