@@ -112,6 +112,8 @@ def test_names_stay_text_and_paths_are_relative_to_the_study(encoding):
         (GIN + "datasets: {DD: {models: {gim: {}}}}", "Did you mean 'gin'?"),
         (GIN + "datasets: {}", "at least 1 item"),
         (DATA + "models: {GIN: {}}", "unknown model 'GIN'. Did you mean 'gin'?"),
+        (DATA + "models: [local]", "local is a model for `task: nodes` or `task: names`"),
+        (GIN + "datasets: {DD: {classes: [yes, no]}}", "text only between quotes"),
         (DATA + "models: {gin: {grid: smal}}", "Did you mean 'small'?"),
         (DATA + "models: {gin: {grd: small}}", "Did you mean 'grid'?"),
         (DATA + "models: {gin: {grid: [1]}}", "expected the name of a grid"),

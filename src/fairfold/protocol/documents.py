@@ -1,7 +1,7 @@
 """YAML as people write it, loaded safely, with every fault reported by file and line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,7 +64,7 @@ class Document:
                 case "model_type" | "dict_type":
                     cause = f"expected `key: value` pairs, found {fault['input']!r:.60}."
                 case _:
-                    cause = f"{fault['msg'].lower()}; found {fault['input']!r:.60}."
+                    cause = _mistyped(fault, fault["input"])
             raise self._error(keys, cause) from None
 
     @contextmanager
@@ -131,7 +131,14 @@ def checked(value: Any, annotation: Any) -> Any:
     try:
         return pydantic.TypeAdapter(annotation, config=config).validate_python(value)
     except pydantic.ValidationError as error:
-        raise ValueError(f"{error.errors()[0]['msg'].lower()}; found {value!r:.60}.") from None
+        raise ValueError(_mistyped(error.errors()[0], value)) from None
+
+
+def _mistyped(fault: Mapping[str, Any], value: Any) -> str:
+    cause = f"{fault['msg'].lower()}; found {value!r:.60}."
+    if fault["type"] == "string_type" and isinstance(fault["input"], bool):
+        cause += " To YAML, words such as yes, no and true are text only between quotes."
+    return cause
 
 
 def _decode(raw: bytes) -> str:

@@ -10,6 +10,7 @@ from fairfold.protocol.cards import ModelCard, shipped_models
 from fairfold.protocol.documents import Document
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.own import is_own, own_target
+from fairfold.protocol.registry import TASKS
 from fairfold.protocol.schema import ModelSection, StudyFile
 
 MAX_POINTS = 100_000
@@ -36,6 +37,10 @@ class Models:
             if is_own(learner):
                 return ModelCard(learner=own_target(learner, self.document.path.parent))
             if learner not in cards:
+                if homes := [
+                    f"`task: {name}`" for name in TASKS if learner in shipped_models(name)
+                ]:
+                    raise ValueError(f"{learner} is a model for {' or '.join(homes)}.")
                 raise ValueError(f"{unknown('model', learner, cards)} Or give `file.py:Class`.")
         return shipped_models(task).get(learner)
 

@@ -39,7 +39,9 @@ class LogicTask(Task[Databases]):
 
     def attach(self, options: Json, folder: Path) -> Json:
         if "model" not in options:
-            raise FairfoldError("give it a `model`: the path of an .mln file.")
+            raise FairfoldError(
+                "give it a `model`: the path of an .mln file (in a command, `--set model=FILE`)."
+            )
         path = _model_path(options["model"], folder)
         model, files = read_model(path)
         if "query" not in options:
