@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -134,12 +135,16 @@ def test_the_atoms_of_a_new_database_are_predicted():
 
 def test_what_cannot_be_exported_or_read_is_refused():
     write_network("old", 0)
-    with pytest.raises(FairfoldError, match="keeps no models"):
+    with pytest.raises(FairfoldError, match="m cannot be exported"):
         export({"path": "old"}, "ceiling", "nodes")
-    with pytest.raises(FairfoldError, match="whose `base` is LogisticRegression"):
+    with pytest.raises(FairfoldError, match="m cannot be exported"):
         export({"path": "old"}, "local", "nodes", grid="small", base="GaussianNB")
     assert not Path("s.fairfold").exists()
-    with pytest.raises(FairfoldError, match="exists, and is no exported model"):
+    assert not Path("fairfold-store").exists()
+    export({"path": "old"}, "local", "nodes", grid="small")
+    with pytest.raises(FairfoldError, match="holds no predictions"):
+        predict(Path("s.fairfold"), Path("old"), Path("old/nodes.csv"), {}, trust_code=False)
+    with pytest.raises(FairfoldError, match=r"not a model that .* It is not replaced"):
         export_model("s.yaml", None, None, Path("old/nodes.csv"), scored=False)
 
     export(molecules(), "sklearn.naive_bayes:GaussianNB")
@@ -154,6 +159,90 @@ def test_what_cannot_be_exported_or_read_is_refused():
         archive.writestr("model.json", json.dumps({"format": 2}))
     with pytest.raises(FairfoldError, match="has format 2"):
         predicted("m.csv", "later.fairfold")
+    with pytest.raises(FairfoldError, match="has format 2"):
+        export_model("s.yaml", None, None, Path("later.fairfold"), scored=False)
+    replace(Exported.read(Path("s.fairfold")), task="links").write(Path("later.fairfold"))
+    with pytest.raises(FairfoldError, match=r"unknown task 'links'.* Upgrade"):
+        predicted("m.csv", "later.fairfold")
+
+
+def test_models_that_cannot_be_exported_are_passed_over(capsys):
+    write_network("old", 0)
+    models = {"nb": {"learner": "local", "base": "GaussianNB"}, "ceiling": {}}
+    models["mine"] = {"learner": "stacked", "grid": "small"}
+    study = {"task": "nodes", "datasets": {"d": {"path": "old"}}, "models": models}
+    Path("s.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+    export_model("s", None, None, None, scored=False)
+    assert "nb, ceiling cannot be exported" in capsys.readouterr().err
+    assert Exported.read(Path("s.fairfold")).learner == "stacked"
+
+
+def rewrite(path, change):
+    rows = list(csv.reader(Path(path).read_text().splitlines()))
+    Path(path).write_text("".join(",".join(row) + "\n" for row in change(rows)))
+
+
+@pytest.mark.parametrize(
+    "options", [{"source": "fan", "target": "idol"}, {"source": 2, "target": 1}, {}]
+)
+def test_links_keep_the_direction_and_the_type_that_they_had_in_training(options, capsys):
+    write_network("old", 0)
+    rewrite(
+        "old/edges.csv", lambda rows: [["idol", "fan", "how"], *([b, a, "x"] for a, b in rows[1:])]
+    )
+    export({"path": "old", "type": "how", **options}, "stacked", "nodes", grid="small")
+    expected = predicted("old")
+    assert expected == predicted("old", type="how", **options)
+    rewrite("old/edges.csv", lambda rows: [row[::-1] for row in rows])
+    assert predicted("old") == expected
+    assert "taken as" not in capsys.readouterr().err
+    rewrite("old/edges.csv", lambda rows: [["how", "a", "b"], *rows[1:]])
+    predicted("old")
+    assert "'a' taken as the source, in place of" in capsys.readouterr().err
+
+
+def test_a_model_of_untyped_links_takes_links_of_any_type():
+    write_network("old", 0)
+    export({"path": "old"}, "stacked", "nodes", grid="small")
+    expected = predicted("old")
+    rewrite("old/edges.csv", lambda rows: [[*rows[0], "type"], *([*r, "x"] for r in rows[1:])])
+    assert predicted("old") == expected
+
+
+def test_molecules_come_from_the_column_that_they_came_from_in_training(capsys):
+    molecules()
+    rewrite(
+        "m.csv",
+        lambda rows: [
+            ["ref", "Parent", "kind", "SMILES", "id"],
+            *([*r, "C", "0"] for r in rows[1:]),
+        ],
+    )
+    export(
+        {"path": "m.csv", "smiles": "Parent", "id": "ref", "label": "kind"}, "gboost", grid="small"
+    )
+    capsys.readouterr()
+    rows = predicted("m.csv")
+    assert [(row["id"], row["predicted"]) for row in rows[:2]] == [("m0", "acid"), ("m1", "amine")]
+    assert "taken as" not in capsys.readouterr().err
+    Path("new.csv").write_text(NEW)
+    assert predicted("new.csv")[0]["id"] == "007"
+    assert "'SMILES' taken as the smiles, in place of 'Parent'" in capsys.readouterr().err
+
+
+def test_tables_of_graphs_keep_their_headings_and_need_their_labels():
+    Path("t").mkdir()
+    nodes = (f"{g},{n},{'ab'[g % 2]}\n" for g in range(30) for n in range(2))
+    Path("t/nodes.csv").write_text("case,atom no,element\n" + "".join(nodes))
+    Path("t/edges.csv").write_text("case,x,y\n" + "".join(f"{g},0,1\n" for g in range(30)))
+    classes = "".join(f"{'ab'[g % 2]},{g}\n" for g in range(30))
+    Path("t/graphs.csv").write_text("label,case\n" + classes)
+    headings = {"graph": "case", "id": "atom no", "source": "x", "target": "y"}
+    export({"path": "t", **headings}, "gboost", grid="small")
+    assert [row["predicted"] for row in predicted("t")] == ["a", "b"] * 15
+    rewrite("t/nodes.csv", lambda rows: [row[:2] for row in rows])
+    with pytest.raises(FairfoldError, match="the model needs node labels"):
+        predicted("t")
 
 
 @pytest.mark.parametrize("model", ["gin", "morgan", "gboost"])
@@ -181,10 +270,11 @@ def test_the_holdout_of_an_export_has_both_classes_though_groups_do_not():
     assert predicted("m.csv")[0]["predicted"] == "acid"
 
 
-def test_cleaning_stops_where_the_last_run_had_other_surroundings():
+@pytest.mark.parametrize("part", ["torch", "python", "fairfold"])
+def test_cleaning_stops_where_the_last_run_had_other_surroundings(part):
     study = load_study("demo")
     then = surroundings(study, {})
     check_surroundings(study, then)
-    then[study.cells[0].learner]["torch"] = "1.0"
-    with pytest.raises(FairfoldError, match="last ran with torch"):
+    then[study.cells[0].learner][part] += ".1"
+    with pytest.raises(FairfoldError, match=f"last ran with {part}"):
         check_surroundings(study, then)

@@ -96,8 +96,10 @@ def test_an_edit_then_cleaning_then_a_fault(tmp_path):
     project.run()
     before = project.records()
     code.write_text(LEARNER.replace("random(2)", "random(2) / 2"))
-    assert "because mine changed" in project.call("fairfold", "export", "s.yaml", "--model", "mine")
+    exporting = "fairfold", "export", "s.yaml", "--model", "mine", "--cores", "2"
+    assert "because mine changed" in project.call(*exporting)
     assert {learner for learner, _ in project.trainings_since(before)} == {"Mine"}
+    Path("results/s/cells/t/default/mine/final/2.json").write_text(f"gone/00/{0:030}/{0:032}")
     story = project.call("fairfold", "store", "why", "results/s/cells/t/default/mine")
     assert re.search(r'learner: "mine:Mine".*"lift": 1.*numpy 2\.', story, re.DOTALL)
 
@@ -158,3 +160,20 @@ def test_a_study_from_python_with_every_option_of_the_protocol():
     Path("mine.yaml").write_text("mine")
     with pytest.raises(api.FairfoldError, match="not ours to overwrite"):
         api.run("mine", datasets=["MUTAG"], models=["gin"])
+
+
+@pytest.mark.parametrize("keys", [{"protocol": {"folds": 3}}, {"models": ["gin"]}])
+def test_a_part_of_a_study_from_python_replaces_nothing(keys):
+    with pytest.raises(api.FairfoldError, match="give both"):
+        api.run("mine", **keys)
+    assert not Path("mine.yaml").exists()
+
+
+def test_a_librarys_class_is_named_by_its_public_module():
+    from sklearn.tree import DecisionTreeClassifier
+
+    with pytest.raises(api.FairfoldError, match="unknown data set"):
+        api.run("mine", datasets=["absent"], models={"tree": DecisionTreeClassifier})
+    assert "sklearn.tree:DecisionTreeClassifier" in Path("mine.yaml").read_text()
+    with pytest.raises(api.FairfoldError, match="expected graphs, found 5"):
+        api.run("mine", datasets={"d": 5}, models=["gin"])

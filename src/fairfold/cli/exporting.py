@@ -7,10 +7,10 @@ from pathlib import Path
 
 from fairfold.bundle import Json
 from fairfold.cli.inspection import checked_options
-from fairfold.errors import FairfoldError, counted, unknown
+from fairfold.errors import FairfoldError, counted, listed, unknown
 from fairfold.export.applying import predictions, read_unseen
 from fairfold.export.file import Exported
-from fairfold.export.making import export_cell
+from fairfold.export.making import can_export, export_cell
 from fairfold.protocol.cells import Cell, Study
 from fairfold.protocol.study import load_study
 from fairfold.protocol.trainer import Status
@@ -23,22 +23,27 @@ from fairfold.workflow.layout import cell_folder, slug
 
 
 def export_model(
-    name: str, dataset: str | None, model: str | None, output: Path | None, scored: bool
+    name: str,
+    dataset: str | None,
+    model: str | None,
+    output: Path | None,
+    scored: bool,
+    cores: str | None = None,
 ) -> int:
     """The exit status."""
     from fairfold.cli.running import run_study
 
     study = load_study(name)
-    cells = _candidates(study, dataset, model)
+    cells = _exportable(_candidates(study, dataset, model))
     output = output or Path(f"{slug(study.name)}.fairfold")
-    if output.exists() and not _is_model(output):
-        raise FairfoldError(f"{output} exists, and is no exported model. Choose another --output.")
+    _check_replaceable(output)
     if not scored and cells[1:]:
         raise FairfoldError("--no-score needs one cell to export. Name its --model.")
     cell, score = cells[0], None
     if scored:
         paths = [cell_folder(study, cell) / "scores.json" for cell in cells]
-        if status := run_study(name, [] if len(cells) == len(study.cells) else [*map(str, paths)]):
+        targets = [] if len(cells) == len(study.cells) else [*map(str, paths)]
+        if status := run_study(name, [*targets, *(["--cores", cores] if cores else [])]):
             return status
         cell, score = _best(cells, [next(tables.scores([read_json(path)])) for path in paths])
     say(f"\nSelecting and training {cell.model} on all of {cell.variant.data.name}.")
@@ -59,20 +64,40 @@ def _candidates(study: Study, dataset: str | None, model: str | None) -> list[Ce
     return chosen
 
 
+def _exportable(cells: Sequence[Cell]) -> list[Cell]:
+    kept = list(filter(can_export, cells))
+    if others := listed([*dict.fromkeys(cell.model for cell in cells if cell not in kept)]):
+        why = (
+            f"{others} cannot be exported. Ceilings, stacks whose `base` is not "
+            "LogisticRegression, and learners or members without `save` keep no models."
+        )
+        if not kept:
+            raise FairfoldError(why)
+        say(f"Note: {why}")
+    return kept
+
+
 def _best(cells: Sequence[Cell], scores: Sequence[Json]) -> tuple[Cell, Json]:
     pairs = zip(cells, scores, strict=True)
-    rivals = [(c, row) for c, row in pairs if row["status"] == Status.OK and "oracle" not in row]
-    if not rivals:
-        raise FairfoldError("no model has a score, other than an oracle, so none can be exported.")
+    if not (rivals := [(cell, row) for cell, row in pairs if row["status"] == Status.OK]):
+        raise FairfoldError("no model has a score, so none can be exported.")
     cell, row = max(rivals, key=lambda pair: pair[1]["mean"])
     return cell, {key: row[key] for key in ("metric", "mean", "std")} | {"best_of": len(rivals)}
 
 
-def _is_model(path: Path) -> bool:
+def _check_replaceable(path: Path) -> None:
     try:
-        return bool(Exported.read(path))
-    except FairfoldError:
-        return False
+        if path.exists():
+            Exported.read(path)
+    except FairfoldError as error:
+        raise FairfoldError(f"{error} It is not replaced: choose another --output.") from None
+
+
+def _holds_predictions(path: Path) -> bool:
+    """Or nothing."""
+    with path.open("rb") as file:
+        header = file.readline(2**16)
+    return not header or b",predicted,probability_" in header
 
 
 def describe(model: Exported) -> str:
@@ -89,6 +114,8 @@ def describe(model: Exported) -> str:
 def predict(path: Path, data: Path, output: Path | None, options: Json, trust_code: bool) -> None:
     if output and output.resolve() in (path.resolve(), data.resolve()):
         raise FairfoldError(f"{output} is an input. Choose another --output.")
+    if output and output.is_file() and not _holds_predictions(output):
+        raise FairfoldError(f"{output} exists, and holds no predictions. Choose another --output.")
     model = Exported.read(path)
     unseen = read_unseen(model, data, checked_options(options, model.task))
     rows = predictions(model, unseen, trust_code)

@@ -24,6 +24,9 @@ Reading = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Any option for reading, as in a study."),
 ]
+Cores = Annotated[
+    str | None, typer.Option(metavar="N", help="How many jobs run at once. Default: all cores.")
+]
 Smoke = Annotated[bool, typer.Option("--smoke", help="Of its run with budget=smoke.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -51,9 +54,7 @@ def _options(
 def run(
     context: typer.Context,
     study: StudyName,
-    cores: Annotated[
-        str | None, typer.Option(metavar="N", help="How many jobs run at once. Default: all cores.")
-    ] = None,
+    cores: Cores = None,
 ) -> None:
     """Run a study in this folder and print its table.
 
@@ -177,11 +178,12 @@ def export(
         Path | None, typer.Option("--output", "-o", help="Default: STUDY.fairfold.")
     ] = None,
     score: Annotated[bool, typer.Option(help="Run the study first, for the model's score.")] = True,
+    cores: Cores = None,
 ) -> None:
     """Select and train one model on all the data, and write it to a file."""
     from fairfold.cli.exporting import export_model
 
-    raise typer.Exit(export_model(study, dataset, model, output, score))
+    raise typer.Exit(export_model(study, dataset, model, output, score, cores))
 
 
 @app.command()

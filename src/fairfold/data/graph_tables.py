@@ -88,7 +88,9 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
         repairs,
         ids=list(number),
         groups=None if group is None else group_numbers(listing, group, cells),
-        choices=({} if label is None else {"label_column": listing.name(label)})
+        choices=roles.choices(listing, label=label)
+        | roles.choices(nodes, graph=graph, id=node)
+        | roles.choices(edges, source=ends[0], target=ends[1])
         | {f"{what}_columns": _headings(graphs.attribute_names(what)) for what in ("node", "edge")},
     )
 
@@ -118,7 +120,8 @@ def _check_ignored(tables: Tables, options: Json) -> None:
 def _completed(listing: Table | None, named: Sequence[str], options: Json) -> tuple[Table, int]:
     """With a row for every graph, and the column that names it."""
     listing = listing or Table("the data", ["graph"], [])
-    own = {"graph": options["graph"]} if options.get("graph") in listing.header else {}
+    heading = options.get("graph", options.get("headings", {}).get("graph"))
+    own = {"graph": heading} if heading in listing.header else {}
     found = (column_for(listing, role, own) for role in ("graph", "id"))
     key = next((column for column in found if column is not None), 0)
     lines: dict[str, int] = {}

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from fairfold.bundle import Json
-from fairfold.data import chemistry
+from fairfold.data import chemistry, roles
 from fairfold.data.archive import Member
 from fairfold.data.chemistry import Molecule, chem
 from fairfold.data.classes import label_column
@@ -39,8 +39,7 @@ def read_sdf(member: Member, options: Json) -> Collection:
 def read_smiles(member: Member, options: Json) -> Collection:
     """By default aromatic rings are perceived, so all spellings of a molecule give one graph."""
     table = read_table(member, _is_heading, hint="smiles")
-    smiles = options.get("smiles")
-    column = _smiles_column(table) if smiles is None else table.find(smiles)
+    column = table.find(options["smiles"]) if "smiles" in options else _usual(table, options)
     cells = table.column(column)
     # RDKit would take what follows a space as a name.
     molecules = (_as_written(c) if c and not re.search(r"\s(?!\|)", c) else None for c in cells)
@@ -59,8 +58,10 @@ def _collect(
     repairs, group = assembly.repairs, options.get("group")
     repairs["title rows skipped"] = table.titles
     if "like" in options and smiles is not None and table.header:
-        heading = table.name(smiles)
-        repairs[f"row taken as the header ('{heading}')"] = int("smiles" not in folded(heading))
+        heading, known = table.name(smiles), smiles == roles.accustomed(table, "smiles", options)
+        if not (known or "smiles" in folded(heading)):
+            repairs[f"row taken as the header ('{heading}')"] = 1
+        repairs.update(roles.stand_ins(table, options, smiles=smiles))
     kept, scaffolds = [], []
     for row, molecule in enumerate(molecules):
         if molecule is not None:
@@ -83,14 +84,13 @@ def _collect(
     groups = np.unique(scaffolds, return_inverse=True)[1] if scaffolds else None
     named = _id_column(table, options, {smiles, label})
     ids = names if named is None else table.column(named)
-    columns = {"smiles_column": smiles, "label_column": label, "id_column": named}
     return collect(
         assembly.graphs(),
         cells,
         threshold,
         read.place,
         repairs,
-        choices={role: table.name(c) for role, c in columns.items() if c is not None}
+        choices=roles.choices(table, smiles=smiles, label=label, id=named)
         | {"bonds": "aromatic" if options["aromatic"] else "as drawn"},
         ids=[ids[row] for row in kept],
         groups=groups if grouping is None else group_numbers(read, grouping, cells),
@@ -112,6 +112,8 @@ def _id_column(table: Table, options: Json, taken: set[int | None]) -> int | Non
     if "id" in options:
         return table.find(options["id"])
     free = [column for column in range(table.width) if column not in taken]
+    if (column := roles.accustomed(table, "id", options)) in free:
+        return column
     if not table.header:
         return next((c for c in free if len(set(table.column(c)) - {""}) == len(table.rows)), None)
     named = (c for p in _ID_HEADINGS for c in free if re.fullmatch(p, folded(table.name(c))))
@@ -133,6 +135,12 @@ def _records(member: Member) -> Iterator[tuple[int, str, str]]:
             title = "".join(text[:start].splitlines()[-3:-2]).strip()
             yield line, title, "\n\n\n" + text[start:] if counts else text
         line += text.count("\n") + 1
+
+
+def _usual(table: Table, options: Json) -> int:
+    """Without a header, the content tells more than the place that SMILES once had."""
+    column = roles.accustomed(table, "smiles", options) if table.header else None
+    return _smiles_column(table) if column is None else column
 
 
 def _smiles_column(table: Table) -> int:

@@ -75,8 +75,38 @@ def headed_table(member: Member, names: Collection[str], options: Json, example:
 def column_for(table: Table, role: str, options: Json) -> int | None:
     if role in options:
         return None if options[role] is False else table.find(options[role])
+    if (column := accustomed(table, role, options)) is not None:
+        return column
     headings = [folded(heading) for heading in table.header]
     return next((table.find(name) for name in HEADINGS[role] if name in headings), None)
+
+
+def choices(table: Table, **columns: int | None) -> Json:
+    """The column of each role, as a data set's facts tell it."""
+    return {f"{role}_column": table.name(c) for role, c in columns.items() if c is not None}
+
+
+def headings_in(facts: Json) -> Json:
+    """The inverse of `choices`. New data for a model is read with them as the option `headings`."""
+    return {k.removesuffix("_column"): name for k, name in facts.items() if k.endswith("_column")}
+
+
+def accustomed(table: Table, role: str, options: Json) -> int | None:
+    """The column that had this role in a model's training data, if the table has it too."""
+    names = table.header or [table.name(column) for column in range(table.width)]
+    heading = options.get("headings", {}).get(role)
+    return table.find(heading) if heading and folded(heading) in map(folded, names) else None
+
+
+def stand_ins(table: Table, options: Json, **columns: int) -> dict[str, int]:
+    """A note for each column that was guessed, since the training data's is not there."""
+    guessed = options.get("headings", {}).keys() - options.keys() if table.header else set()
+    return {
+        f"column '{table.name(column)}' taken as the {role}, in place of "
+        f"'{options['headings'][role]}'": 1
+        for role, column in columns.items()
+        if role in guessed and accustomed(table, role, options) is None
+    }
 
 
 def lacks_heading(table: Table, column: int) -> bool:

@@ -12,7 +12,8 @@ import numpy as np
 
 from fairfold.bundle import Bundle, Json
 from fairfold.data.archive import MAX_UNPACKED_BYTES
-from fairfold.errors import FairfoldError
+from fairfold.errors import FairfoldError, unknown
+from fairfold.protocol.registry import TASKS
 from fairfold.store.files import write_bytes
 
 FORMAT = 1
@@ -64,6 +65,10 @@ class Exported:
                         "Upgrade it."
                     )
                 del record["format"]
+                if record["task"] not in TASKS:
+                    raise FairfoldError(
+                        f"{path}: {unknown('task', record['task'], TASKS)} Upgrade fairfold."
+                    )
                 arrays = {
                     name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
                     for name in archive.namelist()

@@ -11,7 +11,8 @@ from fairfold.export.file import Exported
 from fairfold.fingerprint import library_versions, own_sources
 from fairfold.protocol.cards import shipped_models
 from fairfold.protocol.cells import Cell, Study
-from fairfold.protocol.learner import Inputs, Learner
+from fairfold.protocol.grid import Grid
+from fairfold.protocol.learner import Inputs
 from fairfold.protocol.loading import Loaded
 from fairfold.protocol.members import classes_in, split_members
 from fairfold.protocol.registry import TASK_NAMES, TASKS, load_learner, load_task
@@ -22,15 +23,23 @@ from fairfold.targets import Target
 from fairfold.version import VERSION
 
 
+def can_export(cell: Cell) -> bool:
+    """Whether any of its grid points keeps a model."""
+    return cell.variant.data.task in TASK_NAMES and _keeps_models(cell.learner, cell.grid)
+
+
+def _keeps_models(learner: str, grid: Grid) -> bool:
+    members = split_members(learner)[1]
+    return any(map(load_learner(learner).keeps_model, grid.points())) and all(
+        _keeps_models(member.learner, Grid(member.axes)) for member in members
+    )
+
+
 def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> Exported:
-    """`score` is the cell's row of the scores table."""
-    task = TASK_NAMES.get(cell.variant.data.task)
+    """Of one that `can_export`. `score` is the cell's row of the scores table."""
+    task = TASK_NAMES[cell.variant.data.task]
     loaded = Loaded.of(store, study, cell.variant)
     trainer, seed = loaded.trainer(cell), study.protocol.seed
-    if task is None or type(trainer.learner).save is Learner.save:
-        raise FairfoldError(f"{cell.model} keeps no models, so it cannot be exported.")
-    _check_members(cell.model, cell.learner)
-
     outer = loaded.everything()
     selection = select(trainer, outer, cell.grid.points(), loaded.metric, seed)
     if selection["winner"] is None:
@@ -55,7 +64,7 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
     sources = ChainMap(*map(own_sources, classes))
     return Exported(
         task=task,
-        **_named(cell.learner, task),
+        **_named(cell.learner, task, cell.card),
         point=dict(point),
         classes=list(fold.classes),
         layout=load_task(TASKS[task]).layout(structure, features, options, facts),
@@ -71,20 +80,13 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
     )
 
 
-def _check_members(model: str, learner: str) -> None:
-    for member in split_members(learner)[1]:
-        if type(load_learner(member.learner)).save is Learner.save:
-            raise FairfoldError(f"{member.learner} keeps no models, so {model} cannot be exported.")
-        _check_members(model, member.learner)
-
-
-def _named(learner: str, task: str) -> Json:
+def _named(learner: str, task: str, name: str = "") -> Json:
     """A shipped learner by its card, whose name outlasts its module's."""
     whole, members = split_members(learner)
     portable = Target.parse(whole).portable
-    shipped = (name for name, card in shipped_models(task).items() if card.learner == portable)
+    shipped = [key for key, card in shipped_models(task).items() if card.learner == portable]
     parts = [_named(member.learner, task) for member in members]
-    return {"learner": next(shipped, portable), "members": parts}
+    return {"learner": name if name in shipped else next(iter(shipped), portable), "members": parts}
 
 
 def _try_out(trainer: Trainer, saved: Bundle, point: Json) -> None:

@@ -58,6 +58,8 @@ class Cell:
     """The rule branches that it passes through."""
     others: Mapping[str, Mapping[str, Data]]
     """The data sets that the grid names, by parameter and value."""
+    card: str
+    """The learner as the study names it. Several cards may have one class."""
 
 
 @dataclass(frozen=True)

@@ -186,6 +186,10 @@ class Learner(ABC, Generic[Data, Model]):
         """The model as arrays and JSON, or None if this learner keeps no models."""
         return None
 
+    def keeps_model(self, point: Point) -> bool:
+        """Whether what `save` gives for this point will serve on new data."""
+        return type(self).save is not Learner.save
+
     def load(self, saved: Bundle) -> Model:
         """The inverse of `save`."""
         raise NotImplementedError(f"{type(self).__name__} keeps no models.")

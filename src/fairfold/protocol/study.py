@@ -27,11 +27,11 @@ from fairfold.protocol.task import Task
 
 
 def find_study(name: str) -> Path:
-    """A shipped study, or a YAML file."""
+    """A shipped study, or a YAML file with or without its suffix."""
     studies = shipped.configs("studies")
     path = studies.get(name) or Path(name).expanduser()
-    if path.is_file():
-        return path
+    if found := next(filter(Path.is_file, (path, Path(f"{path}.yaml"))), None):
+        return found
     if path.suffix or len(path.parts) > 1:
         raise FairfoldError(f"there is no study file {path}.")
     raise FairfoldError(f"{unknown('study', name, studies)} Or give the path of a YAML file.")
@@ -116,7 +116,8 @@ class _Resolver:
             for model, card in cards.items():
                 learner, grid = assembly.learner(card, model), models.grid(card, model, dataset)
                 others = self._others(card, grid, model, dataset)
-                yield Cell(variant, model, learner, grid, tuple(card.branches), others)
+                name = self.file.models[model].learner or model
+                yield Cell(variant, model, learner, grid, tuple(card.branches), others, name)
 
     def _variants(self, name: str, section: DatasetSection) -> Iterator[Variant]:
         data = self._data(name, section)

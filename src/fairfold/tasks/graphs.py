@@ -16,8 +16,9 @@ from fairfold.data.formats import read_graphs
 from fairfold.data.graph_tables import holds_graph_tables
 from fairfold.data.graphs import Graphs
 from fairfold.data.ragged import owners_of
+from fairfold.data.roles import headings_in
 from fairfold.data.tarball import files_at
-from fairfold.errors import listed, unknown
+from fairfold.errors import FairfoldError, listed, unknown
 from fairfold.protocol.metrics import OTHERS, accuracy
 from fairfold.protocol.task import Metric, Reading, Task, Unseen
 
@@ -60,8 +61,7 @@ class GraphTask(Task["GraphData"]):
             spare = np.flatnonzero(np.diff(found.labels.offsets - kept.offsets)).tolist()
             repair = {"graphs of other classes left out of the folds": len(spare)} if spare else {}
             found = replace(found, labels=kept, repairs=found.repairs | repair)
-        graphs = found.graphs.to_bundle()
-        structure = Bundle(graphs.arrays, {**graphs.meta, "spare": spare})
+        structure = _structure(found.graphs, spare)
         return Reading(
             structure, found.labels, _facts(found), found.repairs, found.groups, found.ids
         )
@@ -99,6 +99,7 @@ class GraphTask(Task["GraphData"]):
         return {
             "options": shaping
             | ({"aromatic": facts["bonds"] == "aromatic"} if "bonds" in facts else {}),
+            "headings": headings_in(facts),
             "features": features.meta["name"],
             "columns": features.meta["columns"],
             "edge_columns": edge_vocabulary(graphs, np.arange(len(graphs))),
@@ -107,14 +108,19 @@ class GraphTask(Task["GraphData"]):
 
     def read_unseen(self, path: Path, layout: Json, options: Json) -> Unseen["GraphData"]:
         like = {"label": False, "group": False, "like": layout["attributes"]}
-        found = read_graphs(path, **layout["options"] | options | like)
+        found = read_graphs(path, **layout["options"] | options | like, headings=layout["headings"])
         graphs = found.graphs
         if "attributes" in layout["features"]:
             check_measured(graphs.attribute_names("node"), layout["attributes"]["node"], "node")
         edge_columns = edge_vocabulary(graphs, np.arange(len(graphs)))
         if len(graphs.neighbours):
             check_measured(edge_columns, layout["edge_columns"], "edge")
-        structure = Bundle(graphs.to_bundle().arrays, {**graphs.to_bundle().meta, "spare": []})
+        if "labels" in layout["features"] and not graphs.node_labels.shape[1]:
+            raise FairfoldError(
+                "the model needs node labels, and these graphs have none. In a table, name their "
+                "column with `--set node_label=COLUMN`."
+            )
+        structure = _structure(graphs, spare=[])
         data = self.load(structure, self.features(structure, layout["features"], "training"))
         ids = found.ids or [str(number + 1) for number in range(len(graphs))]
         notes = found.repairs | _new_labels(data, layout["columns"])
@@ -135,6 +141,11 @@ class GraphTask(Task["GraphData"]):
             views["features"] = views["labels" if telling else "structure"]
         arrays = {f"{v}.{k}": getattr(views[v], k) for v in views for k in ("first", "alike")}
         return Bundle(arrays, {view: {"undecided": views[view].undecided} for view in views})
+
+
+def _structure(graphs: Graphs, spare: list[int]) -> Bundle:
+    bundle = graphs.to_bundle()
+    return Bundle(bundle.arrays, {**bundle.meta, "spare": spare})
 
 
 def _label_colours(graphs: Graphs) -> Array:

@@ -10,11 +10,11 @@ from fairfold.data.attributes import check_measured
 from fairfold.data.classes import classify_some, merged_spellings
 from fairfold.data.labels import Labels
 from fairfold.data.network import Network
-from fairfold.data.networks.draft import Draft
+from fairfold.data.networks.draft import UNTYPED, Draft
 from fairfold.data.networks.linqs import read_linqs
 from fairfold.data.networks.slif import read_slif
 from fairfold.data.networks.tabular import read_tables
-from fairfold.data.roles import has_tables
+from fairfold.data.roles import has_tables, headings_in
 from fairfold.data.tarball import files_at
 from fairfold.errors import FairfoldError
 from fairfold.protocol.metrics import OTHERS, accuracy
@@ -26,7 +26,7 @@ _READERS = {
     ".localmodel": read_slif,
     ".lsf": read_slif,
 }
-_FOR_ANY_FORMAT = {"threshold", "undirected", "like"}
+_FOR_ANY_FORMAT = {"threshold", "undirected", "like", "headings"}
 _Column = str | int
 
 
@@ -68,11 +68,17 @@ class NodeTask(Task[Network]):
 
     def layout(self, structure: Bundle, features: Bundle, options: Json, facts: Json) -> Json:
         names = {key: structure.meta[key] for key in ("feature_names", "link_types")}
-        return {**names, "undirected": options.get("undirected", False)}
+        return {
+            **names,
+            "undirected": options.get("undirected", False),
+            "headings": headings_in(facts),
+        }
 
     def read_unseen(self, path: Path, layout: Json, options: Json) -> Unseen[Network]:
         names, kinds = layout["feature_names"], layout["link_types"]
-        draft = _draft(path, options | {"label": False, "group": False, "like": names})
+        like = {"label": False, "group": False, "like": names, "headings": layout["headings"]}
+        untyped = {"type": False} if list(kinds) == [UNTYPED] else {}
+        draft = _draft(path, untyped | options | like)
         found = draft.finish(layout["undirected"], grouped=False)
         check_measured(found.feature_names, names, "node")
         network = found.like(names, kinds)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairfold.bundle import Json
+from fairfold.data import roles
 from fairfold.data.archive import Member
 from fairfold.data.attributes import categories, encode
 from fairfold.data.classes import label_column
@@ -64,8 +65,7 @@ def _add_nodes(draft: Draft, table: Table, options: Json) -> None:
         if "" in draft.groups:
             raise FairfoldError(f"{table.place(draft.groups.index(''))}: the node has no group.")
     taken = {ids, label, group, *map(table.find, options.get("ignore", ()))}
-    chosen = {"id": ids, "label": label, "group": group}
-    draft.choices = {f"{role}_column": table.name(c) for role, c in chosen.items() if c is not None}
+    draft.choices = roles.choices(table, id=ids, label=label, group=group)
     if options.get("group") is False:
         taken.add(column_for(table, "group", {}))
     for column in (column for column in range(table.width) if column not in taken):
@@ -86,7 +86,8 @@ def _add_links(draft: Draft, table: Table, options: Json) -> None:
     ends = _end_columns(table, spare, [source, target].count(None), draft.names())
     spare = [column for column in spare if column not in ends]
     source, target = (ends.pop(0) if column is None else column for column in (source, target))
-    draft.choices |= {"source_column": table.name(source), "target_column": table.name(target)}
+    draft.choices |= roles.choices(table, source=source, target=target, type=kind)
+    draft.repairs.update(roles.stand_ins(table, options, source=source, target=target))
     for column in spare:
         filled = sum(map(bool, table.column(column)))
         draft.repairs[f"cells of the link column '{table.name(column)}' not used"] = filled

@@ -18,10 +18,7 @@ def named_base(
 ) -> Estimator:
     """The grid's `C` goes to a scikit-learn class that has one, unless the call sets it."""
     name, arguments = calls.parse(call)
-    try:
-        estimator = _constructor(name)(**arguments)
-    except TypeError as error:
-        raise FairfoldError(f"the base {call}: {error}.") from None
+    estimator = _called(call)
     if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
         raise FairfoldError(f"the base {call} is not a scikit-learn classifier.")
     own = estimator.get_params()
@@ -39,6 +36,18 @@ def named_base(
         return Estimator.of(estimator, classes)
     except ValueError as error:
         raise FairfoldError(f"the base {call}: {error}") from None
+
+
+def is_storable(call: str) -> bool:
+    return Estimator(_called(call)).storable
+
+
+def _called(call: str) -> Any:
+    name, arguments = calls.parse(call)
+    try:
+        return _constructor(name)(**arguments)
+    except TypeError as error:
+        raise FairfoldError(f"the base {call}: {error}.") from None
 
 
 def _constructor(name: str) -> Any:

@@ -61,6 +61,11 @@ class StackedNodes(_OnNodes[Bundle], Stacked):
         model = super().fit(inputs, fold, point, seed)
         return Bundle({**model.arrays, **scaling_of(inputs.data, fold)}, model.meta)
 
+    def keeps_model(self, point: Point) -> bool:
+        from fairfold.learners.stacking.named import is_storable
+
+        return is_storable(point["base"])
+
     def instances(self, network: Network, model: Bundle) -> Instances:
         return unseen_instances(network, model)
 
