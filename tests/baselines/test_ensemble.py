@@ -22,11 +22,12 @@ from fairfold.data.similarity import Similarity
 from fairfold.errors import FairfoldError
 from fairfold.export.applying import predictions, read_unseen
 from fairfold.export.file import Exported
-from fairfold.export.making import export_cell
+from fairfold.export.making import can_export, export_cell
 from fairfold.learners.classic.descriptors import counts
 from fairfold.learners.stacking.nearest import aggregates, nearest
 from fairfold.learners.stacking.parts import deal
 from fairfold.learners.stacking.pool import Pool
+from fairfold.protocol.learner import Fold
 from fairfold.protocol.loading import Loaded
 from fairfold.protocol.registry import load_learner
 from fairfold.protocol.select import select
@@ -230,8 +231,49 @@ def test_an_export_carries_its_members_and_asks_for_trust_only_for_the_users():
 def test_a_member_that_keeps_no_models_can_be_scored_but_not_exported():
     models = {"prior": {"learner": "toys:Prior"}, "ensemble": {"members": ["prior"]}}
     assert selected(models)[0]["status"] == "ok"
-    with pytest.raises(FairfoldError, match="toys:Prior keeps no models, so ensemble cannot be"):
-        exported(models)
+    assert not can_export(study_of(models).cells[-1])
+    assert can_export(study_of({"ensemble": {}}).cells[-1])
+
+
+def test_classes_of_one_graph_do_not_discredit_the_members():
+    subject = subject_of(
+        {"wl": {"grid": "small"}, "ensemble": {"members": ["wl"], "template": "none"}}
+    )
+    expected, train = subject.predict(subject.model).argmax(axis=1), subject.fold.train
+    classes, codes = (*subject.fold.classes, "x", "y", "z"), train.labels.codes.copy()
+    codes[:3] = 2, 3, 4
+    parts = (train, codes), (subject.fold.validation, subject.fold.validation.labels.codes)
+    parts = (replace(p, labels=replace(p.labels, classes=classes, codes=c)) for p, c in parts)
+    subject.fold = Fold(*parts, weights=tuple(len(codes) / 5 / np.bincount(codes)))
+    model = subject.fit()
+    assert model.arrays["weights"][0] > 0.5
+    assert (subject.predict(model).argmax(axis=1) == expected).mean() > 0.7
+
+
+FAULTY = """
+import numpy as np
+from fairfold.custom import Learner
+
+class Faulty(Learner):
+    def fit(self, inputs, fold, point, seed):
+        return point
+
+    def predict(self, model, inputs, units):
+        return np.full((len(units), model["columns"]), float(model["value"]))
+"""
+
+
+@pytest.mark.parametrize("known_labels", [True, False])
+def test_a_member_that_diverges_is_recorded_and_one_of_the_wrong_shape_refused(known_labels):
+    Path("member.py").write_text(FAULTY)
+    faulty = {"learner": "member.py:Faulty", "columns": 2, "value": "inf"}
+    models = {"m": faulty, "ensemble": {"members": ["m"], "known_labels": known_labels}}
+    found, _ = selected(models)
+    assert found["status"] == "diverged"
+    assert found["trials"][0]["report"]["member_1"].endswith("(diverged)")
+    faulty.update(columns=1, value=1)
+    with pytest.raises(FairfoldError, match=r"Faulty\.predict gave the shape"):
+        selected(models)
 
 
 def test_a_data_set_may_have_other_members_and_other_grids_for_them():

@@ -30,16 +30,22 @@ def fit_group(
         yield fit.point, _result(learner, inputs, fold, fit, test)
 
 
+def shaped(learner: Learner[Any, Any], probabilities: Any, targets: int, fold: Fold) -> Array:
+    """What `predict` gave, if it has the right shape."""
+    found, expected = np.asarray(probabilities), (targets, len(fold.classes))
+    if found.shape != expected:
+        raise FairfoldError(
+            f"{type(learner).__name__}.predict gave the shape {found.shape}, not {expected}: a "
+            "row for each target and a column for each class."
+        )
+    return found
+
+
 def _result(
     learner: Learner[Any, Any], inputs: Inputs[Any], fold: Fold, fit: Fit[Any], test: Array | None
 ) -> Bundle:
-    arrays = {"validation": np.asarray(learner.predict(fit.model, inputs, fold.validation.units))}
-    expected = (len(fold.validation.labels.codes), len(fold.classes))
-    if arrays["validation"].shape != expected:
-        raise FairfoldError(
-            f"{type(learner).__name__}.predict gave the shape {arrays['validation'].shape}, not "
-            f"{expected}: a row for each target and a column for each class."
-        )
+    found = learner.predict(fit.model, inputs, fold.validation.units)
+    arrays = {"validation": shaped(learner, found, len(fold.validation.labels.codes), fold)}
     meta: Json = {"report": fit.report.meta}
     if test is not None:
         arrays["test"] = np.asarray(learner.predict(fit.model, inputs, test))

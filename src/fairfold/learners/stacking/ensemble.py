@@ -103,8 +103,15 @@ class Ensemble(Learner[GraphData, Bundle]):
     def _pool(self, opinions: Array, fold: Fold, point: Point) -> Pool:
         """Until the data says otherwise, members count alike and neighbours not at all."""
         prior = (np.arange(opinions.shape[1]) < len(self._members)) / len(self._members)
-        units, codes = fold.train.units, fold.train.labels.codes
-        return Pool.fit(opinions[units], codes, fold.target_weights, prior, point["penalty"])
+        units, codes, weights = fold.train.units, fold.train.labels.codes, fold.target_weights
+        # Out of fold no member knows the class of its only graph, which would discredit them all.
+        telling = np.flatnonzero(np.bincount(codes)[codes] > 1)
+        if not len(telling) or np.isnan(opinions).any():
+            return Pool(prior, np.zeros(len(fold.classes)))
+        importance = None if weights is None else weights[telling]
+        return Pool.fit(
+            opinions[units[telling]], codes[telling], importance, prior, point["penalty"]
+        )
 
 
 def gather(inputs: Inputs[GraphData], fold: Fold, names: Sequence[str]) -> Bundle:
@@ -114,6 +121,8 @@ def gather(inputs: Inputs[GraphData], fold: Fold, names: Sequence[str]) -> Bundl
         f"member_{number}": ", ".join(f"{k}: {v}" for k, v in sorted(step.meta["point"].items()))
         for number, step in enumerate(steps, 1)
     }
+    for number, step in enumerate(steps, 1):
+        about[f"member_{number}"] += " (diverged)" * bool(np.isnan(step.arrays["beliefs"]).any())
     about["member_seconds"] = round(sum(step.meta["seconds"] for step in steps), 4)
     opinions = _opinions([step.arrays["beliefs"] for step in steps])
     return Bundle({"opinions": opinions}, {"about": about})

@@ -14,6 +14,7 @@ from fairfold.data.features import GraphData
 from fairfold.errors import FairfoldError
 from fairfold.learners.stacking.parts import deal
 from fairfold.protocol import metrics
+from fairfold.protocol.fitting import shaped
 from fairfold.protocol.learner import Fold, Inputs, Labelled, Learner, Point
 from fairfold.protocol.members import Member, Stored
 from fairfold.protocol.registry import load_learner
@@ -31,16 +32,16 @@ def hold_out(inputs: Inputs[GraphData], fold: Fold, member: Json, folds: int) ->
     model = work.fit(given, fold, point)
     beliefs = np.empty((len(inputs.data.graphs), len(fold.classes)))
     others = np.delete(np.arange(len(beliefs)), train.units)
-    beliefs[others] = work.learner.predict(model, given, others)
+    beliefs[others] = work.predict(model, given, others, fold)
     saved = work.learner.save(model)
 
     parts = deal(train.labels.codes, None, folds, work.member.seed)
     for part in np.unique(parts):
         rest, held = np.flatnonzero(parts != part), train.units[parts == part]
         inner = replace(fold, train=Labelled(train.units[rest], train.labels.take(rest)))
-        beliefs[held] = work.learner.predict(work.fit(given, inner, point), given, held)
+        beliefs[held] = work.predict(work.fit(given, inner, point), given, held, fold)
     if not np.isfinite(beliefs).all():
-        raise FairfoldError(f"{work.name} diverged at {point}. Take that point out of its grid.")
+        beliefs.fill(np.nan)  # So the ensemble has diverged too.
     return Bundle(
         {"beliefs": beliefs, **(saved or Bundle()).nested("model")},
         {"point": point, "model": saved and saved.meta, "seconds": clock.now() - started},
@@ -97,6 +98,10 @@ class _Work:
         [fit] = self.learner.fit_group(replace(inputs, steps=steps), fold, [point], seed)
         return fit.model
 
+    def predict(self, model: Any, inputs: Inputs[GraphData], units: Array, fold: Fold) -> Array:
+        found = self.learner.predict(model, inputs, units)
+        return shaped(self.learner, found, len(units), fold)
+
     def _validated(self, fold: Fold, point: Point) -> Array:
         inputs = self.inputs_for(point)
-        return self.learner.predict(self.fit(inputs, fold, point), inputs, fold.validation.units)
+        return self.predict(self.fit(inputs, fold, point), inputs, fold.validation.units, fold)
