@@ -7,11 +7,12 @@ import pytest
 from scipy import stats
 
 import reference as benchmark
-from fairfold.protocol.paper import member_points
+from fairfold.protocol.paper import identify, member_points
 from fairfold.protocol.study import load_study
 from fairfold.report.verdict import reference
-from fairfold.report.verdict.evidence import Evidence
+from fairfold.report.verdict.evidence import Contest, Evidence
 from fairfold.report.verdict.reference import Reference, references
+from fairfold.report.verdict.sentences import headline
 from projects import Project
 
 NOISE = [0, 4, -4, 2, -2, 1, -1, 3, -3, 0]
@@ -22,15 +23,15 @@ def shipped(study, model, level, splits="s"):
     return Reference(study, "D", "labels", model, splits, 64, 5000, scores)
 
 
-def contest(level, as_published=True):
+def contest(level, metric="accuracy", **identity):
     about = {"status": "ok", "search": {"points": 3}, "tested": 10, "untested": 90, "seconds": 2}
     cell = {
         "names": {"dataset": "D", "features": "labels", "model": "mine"},
-        "identity": {"as_published": as_published, "card": None},
+        "identity": {"as_published": True, "card": None} | identity,
         "oracle": False,
-        "metrics": ["accuracy"],
+        "metrics": [metric],
         "splits": "s",
-        "folds": [about | {"scores": {"accuracy": level + noise}} for noise in NOISE],
+        "folds": [about | {"scores": {metric: level + noise}} for noise in NOISE],
     }
     return Evidence.of([cell])
 
@@ -59,6 +60,25 @@ def test_no_win_is_declared_over_a_reduced_budget_and_both_budgets_are_shown(mad
     assert rows[0][-2:] == ["3 / 64", "20 / 5,000"]
     [sentence] = reference.against_the_best(contest(90).contests[0])
     assert "64 grid points), mine (3 grid points) has +9.9: no verdict" in sentence
+
+
+def test_a_reduced_budget_never_loses(made_up):
+    [found] = contest(50, is_reduced=True).contests
+    assert {test.verdict for test in reference.challenges(found)} == {"no verdict"}
+    pair = Contest("D", [*found.results, *contest(70, is_reduced=True).results], None)
+    assert "no win is declared" in headline(pair)[0]
+    assert all(
+        identify(s, s.cells[0])["is_reduced"] == (s.name != "quick")
+        for s in map(load_study, ("quick", "reduced-budget"))
+    )
+
+
+def test_a_rerun_of_the_best_and_another_metric_are_told_so(made_up):
+    made_up.append(made_up[0]._replace(scores=tuple(90 + noise for noise in NOISE)))
+    [sentence] = reference.against_the_best(contest(90, card="gin").contests[0])
+    assert sentence.startswith("mine repeats the best")
+    [sentence] = reference.against_the_best(contest(90, metric="macro_f1").contests[0])
+    assert "add `accuracy` to `metric`" in sentence
 
 
 def test_the_test_is_the_corrected_paired_one(made_up):

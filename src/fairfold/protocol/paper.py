@@ -16,9 +16,10 @@ from fairfold.protocol.schema import StudyFile
 from fairfold.protocol.sources import Source
 from fairfold.protocol.study import find_study
 from fairfold.store.keys import digest
-from fairfold.targets import Target
 
 STUDY = "fair-comparison"
+REDUCED = "reduced-budget"
+"""The study whose scores may understate its models."""
 CHEMICAL = ("DD", "NCI1", "PROTEINS", "ENZYMES")
 SOCIAL = ("IMDB-BINARY", "IMDB-MULTI", "REDDIT-BINARY", "REDDIT-MULTI-5K", "COLLAB")
 
@@ -27,11 +28,8 @@ def identify(study: Study, cell: Cell) -> Json:
     """What reports need to know of a cell, beyond its results."""
     data = cell.variant.data
     task = TASK_NAMES.get(data.task, data.task)
-    cards = shipped_models(task).items() if task in TASKS else ()
-    learner = Target.parse(split_members(cell.learner)[0]).portable
-    card = next((name for name, card in cards if card.learner == learner), None)
-    if card and cell.model in shipped_models(task):  # Several cards may share one learner.
-        card = cell.model if shipped_models(task)[cell.model].learner == learner else card
+    cards = shipped_models(task) if task in TASKS else {}
+    card = cell.card if cell.card in cards else None
     is_papers = data.name in (*CHEMICAL, *SOCIAL) and card in _models().file.models
     return {
         "task": task,
@@ -40,6 +38,7 @@ def identify(study: Study, cell: Cell) -> Json:
         "card": card,
         "splits": _kind_of_splits(cell),
         "as_published": not _data_differs(cell) and not _splits_differ(study, cell),
+        "is_reduced": study.name == REDUCED,
         "member_points": member_points(cell.learner),
         "differences": list(_differences(study, cell, str(card))) if is_papers else None,
     }

@@ -50,6 +50,10 @@ class Result:
         return self.status == "ok" and not self.content["oracle"]
 
     @property
+    def is_reduced(self) -> bool:
+        return bool(self.identity.get("is_reduced"))
+
+    @property
     def label(self) -> str:
         return self.model + " (oracle)" * bool(self.content["oracle"])
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fairfold import shipped
 from fairfold.errors import counted
+from fairfold.protocol.paper import REDUCED
 from fairfold.report.table import Bold, Table
 from fairfold.report.verdict import statistics
 from fairfold.report.verdict.evidence import Contest, Evidence, Result
@@ -31,7 +32,7 @@ class Reference(NamedTuple):
 
     @property
     def is_reduced(self) -> bool:
-        return self.study == "reduced-budget"
+        return self.study == REDUCED
 
     @property
     def label(self) -> str:
@@ -53,7 +54,7 @@ class Challenge(NamedTuple):
         if self.p >= LEVEL:
             return "no clear difference"
         if self.difference.mean < 0:
-            return "worse"
+            return "no verdict" if self.result.is_reduced else "worse"
         return "no verdict" if self.reference.is_reduced else "better"
 
 
@@ -67,30 +68,53 @@ def references() -> list[Reference]:
     ]
 
 
+def _sharing_folds(result: Result) -> list[Reference]:
+    """The best comes first."""
+    shared = [r for r in references() if r.splits == result.content["splits"]]
+    return sorted(
+        shared if result.identity.get("as_published") else [], key=lambda r: -fmean(r.scores)
+    )
+
+
+def _accuracies(result: Result) -> tuple[float, ...]:
+    return tuple(round(fold["scores"]["accuracy"], 4) for fold in result.folds)
+
+
+def _repeats(result: Result, reference: Reference) -> bool:
+    return (result.identity["card"], _accuracies(result)) == (reference.model, reference.scores)
+
+
 def challenges(contest: Contest) -> list[Challenge]:
     """The best result comes first, and for each the best reference."""
     found = []
     for result in contest.rivals:
-        if result.identity.get("as_published") and "accuracy" in result.content["metrics"]:
-            scores = [round(fold["scores"]["accuracy"], 4) for fold in result.folds]
-            shared = (r for r in references() if r.splits == result.content["splits"])
-            for reference in sorted(shared, key=lambda reference: -fmean(reference.scores)):
-                if (result.identity["card"], tuple(scores)) != (reference.model, reference.scores):
-                    difference = statistics.paired(scores, reference.scores, result.overlap)
-                    found.append(Challenge(result, reference, difference, difference.p))
+        for reference in _sharing_folds(result) if "accuracy" in result.content["metrics"] else ():
+            if not _repeats(result, reference):
+                difference = statistics.paired(
+                    _accuracies(result), reference.scores, result.overlap
+                )
+                found.append(Challenge(result, reference, difference, difference.p))
     adjusted = statistics.holm([challenge.p for challenge in found])
     return [challenge._replace(p=p) for challenge, p in zip(found, adjusted, strict=True)]
 
 
 def against_the_best(contest: Contest) -> Iterator[str]:
     """One sentence, on the best of each side."""
-    for result, reference, difference, p in (tests := challenges(contest)[:1]):
-        features = f", with {reference.features}" * (reference.features != result.features)
+    if not (contest.rivals and (shared := _sharing_folds(result := contest.rivals[0]))):
+        return
+    best, theirs = shared[0], "fairfold's own runs on these splits"
+    if "accuracy" not in result.content["metrics"]:
+        yield f"For tests against {theirs}, add `accuracy` to `metric`."
+    elif _repeats(result, best):
+        yield f"{result.model} repeats the best of {theirs}, fold for fold."
+    else:
+        test = challenges(contest)[0]
+        features = f", with {best.features}" * (best.features != result.features)
         yield (
-            f"Against the best of fairfold's own runs on these splits, {reference.label} "
-            f"({reference}; {counted(reference.points, 'grid point')}{features}), {result.model} "
-            f"({counted(result.points, 'grid point')}) has {difference.mean:+.1f}: "
-            f"{tests[0].verdict}, {p_value(p)}."
+            f"Against the best of {theirs}, {best.label} ({best}; "
+            f"{counted(best.points, 'grid point')}{features}), {result.model} "
+            f"({counted(result.points, 'grid point')}) has {test.difference.mean:+.1f}: "
+            f"{test.verdict}, {p_value(test.p)}."
         )
 
 

@@ -15,7 +15,9 @@ def headline(contest: Contest) -> list[str]:
     if len(contest.rivals) < 2:
         return []
     best, *rest = contest.rivals
-    if not contest.leaders:
+    if best.is_reduced:
+        said = [f"{best.model} scores highest, but no win is declared on a reduced budget."]
+    elif not contest.leaders:
         said = [f"{best.model} scores highest, but one fold allows no test."]
     elif tied := contest.leaders[1:]:
         said = [f"{best.model} scores highest, but cannot be told apart from {_names(tied)}."]
