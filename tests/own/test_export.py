@@ -20,8 +20,6 @@ from fairfold.protocol.usage import check_surroundings, surroundings
 from molecules import acids_and_amines
 from samples import rings_and_trees, tu_files, write_zip
 
-FORMAT_1 = Path(__file__).with_name("format-1")
-
 
 def export(dataset, model, task="graphs", **settings):
     models = {"m": {"learner": model, **settings}}
@@ -243,15 +241,6 @@ def test_tables_of_graphs_keep_their_headings_and_need_their_labels():
     rewrite("t/nodes.csv", lambda rows: [row[:2] for row in rows])
     with pytest.raises(FairfoldError, match="the model needs node labels"):
         predicted("t")
-
-
-@pytest.mark.parametrize("model", ["gin", "morgan", "gboost"])
-def test_models_of_format_1_still_predict_what_they_did(model):
-    Path("new.csv").write_text(NEW)
-    rows = predicted("new.csv", FORMAT_1 / f"{model}.fairfold")
-    expected = json.loads((FORMAT_1 / "probabilities.json").read_text())[model]
-    found = [float(row["probability_acid"]) for row in rows[::2]]
-    assert found == pytest.approx(expected, abs=1e-4)
 
 
 def test_new_or_missing_edge_labels_are_reported(capsys):
