@@ -138,7 +138,7 @@ def test_repeats_carry_a_name_where_adjacent_words_cannot():
         ("local", {"base": "SVC(depth=3)"}, "unexpected keyword argument 'depth'"),
         ("local", {"base": "SVC(kernel='odd')"}, "could not be fitted: The 'kernel' parameter"),
         ("local", {"task": "names"}, "unknown task 'names'"),
-        ("sequential", {}, "unknown model 'sequential'"),
+        ("sequential", {}, "sequential is a model for `task: names`"),
     ],
 )
 def test_a_faulty_model_is_explained(model, settings, message):
