@@ -13,6 +13,7 @@ from fairfold.bundle import Array
 from fairfold.core import metrics
 from fairfold.data.labels import Labels, TargetKind, Values
 from fairfold.errors import FairfoldError
+from fairfold.import_path import ImportPath
 
 _CLASSES = (TargetKind.CLASSIFICATION, TargetKind.MULTILABEL)
 
@@ -83,6 +84,11 @@ DEFAULT_METRICS = {
     TargetKind.MULTILABEL: ("roc_auc",),
 }
 """The metrics of a study that names none. For classes, its task has them."""
+
+
+def metric_name(reference: str) -> str:
+    """Return a metric's name in the tables. That of a user's is the name of the function."""
+    return ImportPath.parse(reference).name or reference
 
 
 def as_metric(name: str, given: Callable[[Labels, Array], float]) -> Metric:

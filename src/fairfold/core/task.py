@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from fairfold.bundle import Array, Bundle, Json
+from fairfold.core.own_metrics import load_own_metric
 from fairfold.core.scoring import Metric, as_metric
 from fairfold.data.labels import Labels, TargetKind
 from fairfold.errors import FairfoldError, unknown
@@ -31,6 +32,8 @@ class Reading:
     """For each unit, a number that it shares with those that generated folds must keep it with."""
     ids: Sequence[str] = ()
     """The user's own name for each unit, if the file has any."""
+    split_keys: Sequence[str] = ()
+    """For each unit, the text by which a given split places it, such as `test` or a date."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,9 @@ class Task(ABC, Generic[Data]):
         """
 
     def metric(self, name: str) -> Metric:
-        """Return the metric called `name`, or raise a ValueError."""
+        """Return the metric with this name or import path, or raise a ValueError."""
+        if ":" in name:
+            return load_own_metric(name)
         known = {**self.metrics, **self.other_metrics}
         if name not in known:
             raise ValueError(unknown("metric", name, known))

@@ -12,15 +12,20 @@ def is_own(learner: str) -> bool:
     return ":" in learner or learner.endswith(".py")
 
 
-def own_import_path(learner: str, folder: Path, files: Sequence[str] = ()) -> str:
+def own_import_path(
+    learner: str, folder: Path, files: Sequence[str] = (), what: str = "Class"
+) -> str:
     """Return the import path for `file.py:Class` or `package.module:Class`.
 
     Both are looked for in `folder` first. Code that is missing or does not parse raises an error.
-    `files` are the further files that the code reads, relative to `folder`.
+    `files` are the further files that the code reads, relative to `folder`. `what` is the
+    word for the code in an error.
     """
     where, _, name = learner.rpartition(":")
     if not where or not name.isidentifier():
-        raise ValueError(f"expected `file.py:Class` or `package.module:Class`, found '{learner}'.")
+        raise ValueError(
+            f"expected `file.py:{what}` or `package.module:{what}`, found '{learner}'."
+        )
     folders = [folder.resolve()]
     if where.endswith(".py"):
         root, where = _as_module((folder / Path(where).expanduser()).resolve())

@@ -1,6 +1,7 @@
 """Converting RDKit molecules to graphs and back. A node is a heavy atom, and an edge a bond."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -44,6 +45,30 @@ def sanitised(written: Molecule) -> tuple[Molecule, bool]:
     return molecule, False
 
 
+def perceived(written: Molecule) -> Molecule:
+    """Return a molecule as RDKit's parsers do: sanitised, with stereochemistry assigned, and
+    without the hydrogen atoms that can be implicit.
+
+    A molecule that they would reject for an unusual valence is perceived in every other respect.
+    """
+    molecule, steps = chem().RemoveHs(written, sanitize=False), chem().SanitizeFlags
+    if chem().SanitizeMol(attempt := chem().Mol(molecule), catchErrors=True):
+        attempt = sanitised(molecule)[0]
+        but_valence = steps.SANITIZE_ALL ^ steps.SANITIZE_PROPERTIES
+        if chem().SanitizeMol(attempt, but_valence, catchErrors=True):
+            attempt = sanitised(molecule)[0]
+    chem().AssignStereochemistry(attempt, cleanIt=True)
+    return attempt
+
+
+def canonical(written: Molecule, stereo: bool = True) -> str:
+    """Return the one SMILES that all spellings of a molecule share.
+
+    Without `stereo`, its stereoisomers and its isotopologues share it too.
+    """
+    return str(chem().MolToSmiles(perceived(written), isomericSmiles=stereo))
+
+
 def parent(molecule: Molecule) -> Molecule:
     """Return a molecule without its counter-ions and solvents.
 
@@ -69,6 +94,15 @@ def scaffold(written: Molecule) -> str:
     molecule, is_valid = sanitised(parent(written))
     core = GetScaffoldForMol(molecule) if is_valid else chem().MurckoDecompose(molecule)
     return str(chem().MolToSmiles(core, isomericSmiles=False))
+
+
+def ogb_scaffold(written: Molecule) -> str:
+    """Return the scaffold by which OGB splits: that of the whole molecule, with stereochemistry."""
+    core = chem().MurckoDecompose(perceived(written))
+    core.ClearComputedProps()
+    core.UpdatePropertyCache(strict=False)
+    chem().GetSymmSSSR(core)
+    return str(chem().MolToSmiles(core))
 
 
 def as_graph(
@@ -98,6 +132,13 @@ def as_graph(
         if None not in ends:
             edges.append((*ends, kind.name.lower(), bond.IsInRing(), bond.GetIsConjugated()))
     return nodes, edges
+
+
+def molecules(graphs: Graphs) -> Iterator[Molecule]:
+    """Yield each graph's molecule: from its SMILES if it has one, or else from its nodes."""
+    if graphs.smiles:
+        return (perceived(chem().MolFromSmiles(text, sanitize=False)) for text in graphs.smiles)
+    return (as_molecule(graphs.take(np.array([unit]))) for unit in range(len(graphs)))
 
 
 def as_molecule(graph: Graphs) -> Molecule:

@@ -35,6 +35,8 @@ class Graphs:
     """If edge labels are text, their names. `edge_labels` is then one column of positions here."""
     node_attribute_names: tuple[str, ...] = ()
     edge_attribute_names: tuple[str, ...] = ()
+    smiles: tuple[str, ...] = ()
+    """Each graph's SMILES with its stereochemistry, if the data set was read to keep them."""
 
     def __len__(self) -> int:
         return len(self.node_offsets) - 1
@@ -74,14 +76,17 @@ class Graphs:
             self.node_attributes[nodes],
             self.edge_labels[arcs],
             self.edge_attributes[arcs],
-            *(getattr(self, key) for key in _NAMES),
+            **{key: getattr(self, key) for key in _NAMES},
+            smiles=tuple(self.smiles[unit] for unit in units) if self.smiles else (),
         )
 
     def to_bundle(self) -> Bundle:
         arrays = dict(vars(self))
-        return Bundle(arrays, {key: arrays.pop(key) for key in _NAMES})
+        meta = {key: arrays.pop(key) for key in _NAMES}
+        smiles = arrays.pop("smiles")  # An empty list would change the digest of all other data.
+        return Bundle(arrays, meta | ({"smiles": smiles} if smiles else {}))
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
         fields: Json = {**bundle.arrays, **{key: tuple(bundle.meta[key]) for key in _NAMES}}
-        return cls(**fields)
+        return cls(**fields, smiles=tuple(bundle.meta.get("smiles", ())))

@@ -1,6 +1,6 @@
 """From a file to stored data, with the labels in an entry of their own, and on to features."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -68,6 +68,11 @@ class StoredLabels:
         """For each unit, a number that it shares with those that must stay in its fold."""
         return self.bundle.arrays.get("groups")
 
+    @property
+    def split_keys(self) -> Sequence[str]:
+        """For each unit, the text by which a given split places it."""
+        return list(self.bundle.meta.get("split_keys", ()))
+
     def of(self, units: Array) -> Labelled:
         """Return some units with their labels."""
         return Labelled(units, self.labels.take(units))
@@ -115,6 +120,8 @@ class Reader:
         bundle = reading.labels.to_bundle()
         meta = {**bundle.meta, "facts": reading.facts, "repairs": reading.repairs}
         meta["ids"] = reading.ids
+        if reading.split_keys:
+            meta["split_keys"] = reading.split_keys
         groups = {} if reading.groups is None else {"groups": reading.groups}
         return (
             self.store.put(recipes[0], reading.structure),

@@ -12,6 +12,7 @@ from statistics import fmean
 from fairfold.bundle import Bundle
 from fairfold.code_digest.digests import code_digest
 from fairfold.core.learner import Fold, Labelled, Point
+from fairfold.core.own_metrics import metric_identity
 from fairfold.core.registry import load_task
 from fairfold.core.scoring import Metric
 from fairfold.core.search import Search
@@ -27,7 +28,7 @@ class Experiment:
     trainer: Trainer
     outer: OuterFold
     metric: str
-    """The name of the metric that selects."""
+    """The name or the import path of the metric that selects."""
     seed: int
     """The study's seed."""
     test_labels: Labelled | None = None
@@ -133,7 +134,8 @@ class Experiment:
     def scores_recipe(self, addresses: Sequence[str | None]) -> Recipe:
         """Return where the validation scores of these trainings are noted. With that note, the
         state of a study is known without reading its trainings."""
-        inputs = {"trainings": digest(addresses), "folds": len(self.inner), "metric": self.metric}
+        metric = metric_identity(self.metric)
+        inputs = {"trainings": digest(addresses), "folds": len(self.inner), "metric": metric}
         return Recipe("scores", inputs, code_digest(self.trainer.dataset.task))
 
     def _turned(self, trials: Sequence[Trial]) -> list[Trial]:

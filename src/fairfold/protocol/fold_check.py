@@ -8,7 +8,7 @@ import numpy as np
 
 from fairfold.bundle import Array
 from fairfold.core.registry import load_task
-from fairfold.core.scoring import METRICS, Metric
+from fairfold.core.scoring import METRICS, Metric, metric_name
 from fairfold.data.labels import Labels, Values
 from fairfold.errors import FairfoldError, listed
 from fairfold.ingest.sources import Source
@@ -21,9 +21,9 @@ from fairfold.protocol.splits import Split
 _MOST_FOLDS_ADVISED = 10
 
 
-def metrics_of(task: str, names: Sequence[str]) -> dict[str, Metric]:
-    """Return the metrics with these names, given the import path of their task."""
-    return {name: load_task(task).metric(name) for name in names}
+def metrics_of(task: str, references: Sequence[str]) -> dict[str, Metric]:
+    """Return the metrics that a variant refers to, under their names in the tables."""
+    return {metric_name(each): load_task(task).metric(each) for each in references}
 
 
 def need_every_class(metrics: Mapping[str, Metric]) -> bool:

@@ -47,7 +47,7 @@ class Variant:
     folds: int
     labelled: int | None
     metrics: tuple[str, ...]
-    """The metrics to report. The first one is used for model selection."""
+    """The metrics to report, each a name or a user's import path. The first one selects models."""
 
     @property
     def is_published(self) -> bool:

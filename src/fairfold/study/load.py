@@ -9,7 +9,7 @@ from fairfold import shipped
 from fairfold.bundle import Json
 from fairfold.code_digest.digests import code_digest
 from fairfold.core.registry import TASKS, load_task
-from fairfold.core.scoring import DEFAULT_METRICS, METRICS
+from fairfold.core.scoring import DEFAULT_METRICS
 from fairfold.errors import FairfoldError, unknown
 from fairfold.ingest.sources import Source
 from fairfold.protocol import splits
@@ -19,6 +19,7 @@ from fairfold.study.catalogue import catalogue
 from fairfold.study.cells import Cell, DatasetConfig, Study, Variant
 from fairfold.study.curves import LABELLED, positions
 from fairfold.study.ensembles import EnsembleResolver
+from fairfold.study.metrics import resolve_metrics
 from fairfold.study.model_definitions import ModelDefinition
 from fairfold.study.model_grids import Models
 from fairfold.study.schema import DatasetSection, StudyFile
@@ -185,14 +186,7 @@ class _Resolver:
         )
         place = ("datasets", data.name) if section.metric else ("protocol",)
         with self.document.at(*place, "metric"):
-            for name in names:
-                if kind not in task.metric(name).kinds:
-                    fitting = [n for n, metric in METRICS.items() if kind in metric.kinds]
-                    raise ValueError(
-                        f"{name} does not score the {kind} of {data.name}. Choose from: "
-                        f"{', '.join(fitting)}. Or change its `task_type`."
-                    )
-        return tuple(dict.fromkeys(names))
+            return resolve_metrics(names, data, self.document.path.parent)
 
     def _data(self, name: str, section: DatasetSection) -> DatasetConfig:
         task = _task_import_path(self._task(name))

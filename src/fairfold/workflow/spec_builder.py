@@ -13,6 +13,7 @@ from fairfold import shipped
 from fairfold.bundle import Json
 from fairfold.code_digest.digests import code_digest
 from fairfold.core.members import classes_in
+from fairfold.core.own_metrics import metric_identity
 from fairfold.ingest.sources import Source
 from fairfold.report.identity import identify
 from fairfold.report.papers.errica import setting
@@ -51,6 +52,8 @@ class Job:
         modules = (f"{__package__}.jobs.{name}" for name in so_far)
         tasks = dict.fromkeys(cell.variant.data.task for cell in self.cells)
         parts: list[object] = [code_digest(*modules, *tasks)]
+        if "features" in self.wildcards or len(so_far) > 1:
+            parts += [metric_identity(m) for cell in self.cells for m in cell.variant.metrics]
         if len(so_far) == 1:  # The data stages depend on no model.
             parts.append(variant if "features" in self.wildcards else variant.data)
             parts.append(study.protocol.seed if variant.labelled else None)
