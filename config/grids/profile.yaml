@@ -1,5 +1,6 @@
 learner: fairfold.learners.classic.profile:ProfileForest
 task: graphs
+target_kinds: [classification, regression, multilabel]
 cost: {seconds: 100, memory: 1500}
 
 parameters:

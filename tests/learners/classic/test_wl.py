@@ -8,6 +8,7 @@ from hypothesis import given
 from scipy.optimize import linear_sum_assignment
 from sklearn.svm import SVC
 
+from fairfold.core.endpoints import ByEndpoint
 from fairfold.core.learner import Fold, Inputs, Labelled
 from fairfold.data.algorithms import wl_kernel
 from fairfold.data.algorithms.wl_features import Subtrees
@@ -68,13 +69,18 @@ def test_degree_features_equal_constant_features_after_one_round():
     assert sorted(constant.T.tolist()) == sorted(degree.T.tolist())
 
 
+def svm_of(kernel, fold, cost):
+    [svm] = ByEndpoint.fit(fold, lambda problem: Svm.fit(kernel, problem, cost))
+    return svm
+
+
 @pytest.mark.parametrize("present", [[0, 3], [0, 1, 2, 3], [0, 2, 3]])
 def test_the_arrays_decide_as_scikit_learn_does(present):
     rng = np.random.default_rng(0)
     codes = np.append(rng.choice(present, 80), [0, 1, 2, 3] * 5)
     rows = rng.normal(size=(100, 4)) + 2 * np.eye(4)[codes]
     kernel, fold = rows @ rows.T, replace(fold_of(codes, 80), weights=(3, 1, 1, 0.5))
-    svm = Svm.fit(kernel[:80, :80].copy(), fold, 0.5)
+    svm = svm_of(kernel[:80, :80].copy(), fold, 0.5)
     stock = SVC(C=0.5, kernel="linear", decision_function_shape="ovo")
     stock.fit(rows[:80], codes[:80], sample_weight=fold.target_weights)
     scores = svm.scores(kernel[80:, svm.support])
@@ -86,7 +92,7 @@ def test_the_arrays_decide_as_scikit_learn_does(present):
 
 
 def test_a_single_class_is_certain():
-    svm = Svm.fit(np.eye(3), fold_of("bbba", 3), 1)
+    svm = svm_of(np.eye(3), fold_of("bbba", 3), 1)
     assert svm.probabilities(np.empty((2, 0))).tolist() == [[0, 1], [0, 1]]
 
 
@@ -126,7 +132,7 @@ def test_a_model_of_many_classes_grows_with_their_number_and_an_old_one_decides_
     rng, classes = np.random.default_rng(0), 30
     rows = rng.normal(size=(100, 5))
     kernel = rows @ rows.T
-    svm = Svm.fit(kernel[:90, :90].copy(), fold_of(np.arange(100) % classes, 90), 1)
+    svm = svm_of(kernel[:90, :90].copy(), fold_of(np.arange(100) % classes, 90), 1)
     assert svm.coefficients.shape == (len(svm.support), classes - 1)
     # Release 0.1.0 saved a column for each pair of classes.
     by_pair = svm.scores(np.eye(len(svm.support))) - svm.intercepts

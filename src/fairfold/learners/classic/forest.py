@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fairfold.bundle import Array
+from fairfold.bundle import Array, Bundle
+from fairfold.core.endpoints import ByEndpoint, Problem
+from fairfold.data.labels import TargetKind
 from fairfold.data.ragged import offsets_of
 
 _CHUNK_ROWS = 512
@@ -24,32 +26,52 @@ class Forest:
     """The feature that each node splits on."""
     thresholds: Array
     shares: Array
-    """The class proportions in each node."""
+    """The class proportions in each node, or its mean target as a single column."""
+
+    @classmethod
+    def fit(cls, rows: Any, problem: Problem, extra: bool = False, **settings: Any) -> Self:
+        """Fit a random forest, or `extra` (extremely randomised) trees, to a problem's `rows`."""
+        from sklearn import ensemble  # Prediction starts faster without it.
+
+        if problem.classes:
+            kind = ensemble.ExtraTreesClassifier if extra else ensemble.RandomForestClassifier
+        else:
+            kind = ensemble.ExtraTreesRegressor if extra else ensemble.RandomForestRegressor
+        fitted = kind(**settings).fit(rows, problem.targets, sample_weight=problem.weights)
+        return cls.of(fitted, problem.classes)
 
     @classmethod
     def of(cls, fitted: Any, classes: int) -> Self:
-        """Convert a fitted forest. `classes` also counts those that it was not trained on."""
+        """Convert a fitted forest. `classes` also counts unseen ones, and is 0 for numbers."""
         trees = [estimator.tree_ for estimator in fitted.estimators_]
         starts = offsets_of(np.array([tree.node_count for tree in trees]))
         children = np.concatenate([np.c_[t.children_left, t.children_right] for t in trees])
         children += (children >= 0) * starts[:-1].repeat(np.diff(starts))[:, None]
-        shares = np.zeros((starts[-1], classes), np.float32)
-        shares[:, fitted.classes_] = np.concatenate([tree.value[:, 0] for tree in trees])
+        shares = np.zeros((starts[-1], max(classes, 1)), np.float32)
+        seen = fitted.classes_ if classes else [0]
+        shares[:, seen] = np.concatenate([tree.value[:, 0] for tree in trees])
         columns = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
         thresholds = np.concatenate([tree.threshold for tree in trees])
         return cls(starts[:-1], children.astype(np.int32), columns, thresholds, shares)
 
     def probabilities(self, rows: Any) -> Array:
         """Return the trees' mean class probabilities for dense or sparse `rows`."""
+        sums = self._sums(rows)
+        return np.asarray(sums / sums.sum(axis=1, keepdims=True))
+
+    def means(self, rows: Any) -> Array:
+        """Return the trees' mean number for dense or sparse `rows`, as a single column."""
+        return self._sums(rows) / len(self.roots)
+
+    def _sums(self, rows: Any) -> Array:
         parts = (
             rows[start : start + _CHUNK_ROWS] for start in range(0, rows.shape[0], _CHUNK_ROWS)
         )
         dense = (part.toarray() if sparse.issparse(part) else part for part in parts)
-        mean = np.concatenate([self._vote(part.astype(np.float32)) for part in dense])
-        return np.asarray(mean / mean.sum(axis=1, keepdims=True))
+        return np.concatenate([self._vote(part.astype(np.float32)) for part in dense])
 
     def _vote(self, rows: Array) -> Array:
-        """Return, for each row, the sum of the class proportions in the leaves that it reaches."""
+        """Return, for each row, the sum of the `shares` in the leaves that it reaches."""
         nodes = np.tile(self.roots, len(rows))
         active = np.arange(len(nodes))
         # Each pair of a row and a tree descends one level at a time, until it is at a leaf.
@@ -61,3 +83,17 @@ class Forest:
             ]
         votes: Array = self.shares[nodes].reshape(len(rows), len(self.roots), -1).sum(1, float)
         return votes
+
+
+Forests = ByEndpoint[Forest]
+
+
+def predicted(forests: Forests, rows: Any) -> Array:
+    """Return the prediction for `rows`, with a column for each class or endpoint."""
+    read = Forest.means if forests.kind is TargetKind.REGRESSION else Forest.probabilities
+    return forests.predict(rows.shape[0], lambda forest: read(forest, rows))
+
+
+def loaded(saved: Bundle) -> Forests:
+    """Return the forests that were saved by their fields."""
+    return ByEndpoint.load(saved, lambda arrays: Forest(**arrays))

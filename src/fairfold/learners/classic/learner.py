@@ -1,10 +1,11 @@
 """The base class of the classic learners."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from fairfold.bundle import Json
-from fairfold.core.learner import Cost, Fold, Learner, Point
+from fairfold.bundle import Bundle, Json
+from fairfold.core.endpoints import EVERY_KIND, constant_endpoints
+from fairfold.core.learner import Cost, Fit, Fold, Inputs, Learner, Point
 from fairfold.data.features import GraphData
 from fairfold.learners.classic import timing
 
@@ -14,7 +15,14 @@ Model = TypeVar("Model")
 class RowLearner(Learner[GraphData, Model]):
     """A learner that fits a row of features or kernel values for each graph, without validation."""
 
+    target_kinds = EVERY_KIND
     weighs_classes = True
+
+    def fit_group(
+        self, inputs: Inputs[GraphData], fold: Fold, points: Sequence[Point], seed: int
+    ) -> Iterator[Fit[Model]]:
+        for fit in super().fit_group(inputs, fold, points, seed):
+            yield Fit(fit.point, fit.model, Bundle(meta=constant_endpoints(fold)))
 
     def without_validation(self, point: Point, report: Json) -> Point:
         return point

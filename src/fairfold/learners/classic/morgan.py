@@ -1,16 +1,17 @@
 """The baseline that chemists expect: a random forest on Morgan fingerprints."""
 
 from fairfold.bundle import Array, Bundle
+from fairfold.core.endpoints import ByEndpoint, Problem
 from fairfold.core.learner import Fold, Inputs, Point
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.features import GraphData
-from fairfold.learners.classic import descriptors
-from fairfold.learners.classic.forest import Forest
+from fairfold.learners.classic import descriptors, forest
+from fairfold.learners.classic.forest import Forest, Forests
 from fairfold.learners.classic.learner import RowLearner
 
 
 @stable_id("morgan")
-class MorganForest(RowLearner[Forest]):
+class MorganForest(RowLearner[Forests]):
     """A random forest on Morgan count fingerprints."""
 
     def needs(self, point: Point) -> Point:
@@ -19,21 +20,26 @@ class MorganForest(RowLearner[Forest]):
     def prepare(self, data: GraphData, needs: Point) -> Bundle:
         return descriptors.packed(descriptors.morgan(data.graphs, **needs))
 
-    def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Forest:
-        from sklearn.ensemble import RandomForestClassifier  # Prediction starts faster without it.
+    def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Forests:
+        fingerprints = descriptors.unpacked(inputs.prepared)
 
-        forest = RandomForestClassifier(
-            point["trees"], min_samples_leaf=point["min_leaf"], random_state=seed
-        )
-        rows = descriptors.unpacked(inputs.prepared)[fold.train.units]
-        forest.fit(rows, fold.train.labels.codes, sample_weight=fold.target_weights)
-        return Forest.of(forest, len(fold.classes))
+        def fit(problem: Problem) -> Forest:
+            return Forest.fit(
+                fingerprints[problem.units],
+                problem,
+                n_estimators=point["trees"],
+                min_samples_leaf=point["min_leaf"],
+                max_features="sqrt",
+                random_state=seed,
+            )
 
-    def predict(self, model: Forest, inputs: Inputs[GraphData], units: Array) -> Array:
-        return model.probabilities(descriptors.unpacked(inputs.prepared)[units])
+        return ByEndpoint.fit(fold, fit)
 
-    def save(self, model: Forest) -> Bundle:
-        return Bundle(vars(model))
+    def predict(self, model: Forests, inputs: Inputs[GraphData], units: Array) -> Array:
+        return forest.predicted(model, descriptors.unpacked(inputs.prepared)[units])
 
-    def load(self, saved: Bundle) -> Forest:
-        return Forest(**saved.arrays)
+    def save(self, model: Forests) -> Bundle:
+        return model.save(vars)
+
+    def load(self, saved: Bundle) -> Forests:
+        return forest.loaded(saved)

@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fairfold.bundle import Array, Bundle
+from fairfold.core.endpoints import ByEndpoint, Problem
 from fairfold.core.learner import Fold, Inputs, Point
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.features import GraphData
+from fairfold.learners.classic import forest
 from fairfold.learners.classic.contents import Contents
-from fairfold.learners.classic.forest import Forest
+from fairfold.learners.classic.forest import Forest, Forests
 from fairfold.learners.classic.learner import RowLearner
 
 
 class Profiled(NamedTuple):
-    """A fitted forest, and the label and attribute columns that it reads after the topology."""
+    """Fitted forests, and the label and attribute columns that they read after the topology."""
 
-    forest: Forest
+    forests: Forests
     vocabulary: Sequence[str]
 
 
@@ -32,30 +34,32 @@ class ProfileForest(RowLearner[Profiled]):
         return Bundle({**contents.arrays, "topology": profiles(data.graphs)}, contents.meta)
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Profiled:
-        from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-
-        kind = {"extra": ExtraTreesClassifier, "random": RandomForestClassifier}[point["forest"]]
-        forest = kind(
-            point["trees"],
-            min_samples_leaf=point["min_leaf"],
-            max_features=point["columns"],
-            # Leaves are pure, so class weights act mostly through the bootstrap sample.
-            bootstrap=point["forest"] == "random" or fold.weights is not None,
-            random_state=seed,
-        )
         vocabulary = Contents.from_bundle(inputs.prepared).vocabulary(fold.train.units)
-        rows = np.asfortranarray(_rows(inputs.prepared, fold.train.units, vocabulary))
-        forest.fit(rows, fold.train.labels.codes, sample_weight=fold.target_weights)
-        return Profiled(Forest.of(forest, len(fold.classes)), vocabulary)
+
+        def fit(problem: Problem) -> Forest:
+            return Forest.fit(
+                np.asfortranarray(_rows(inputs.prepared, problem.units, vocabulary)),
+                problem,
+                extra=point["forest"] == "extra",
+                n_estimators=point["trees"],
+                min_samples_leaf=point["min_leaf"],
+                max_features=point["columns"],
+                # Leaves are pure, so class weights act mostly through the bootstrap sample.
+                bootstrap=point["forest"] == "random" or fold.weights is not None,
+                random_state=seed,
+            )
+
+        return Profiled(ByEndpoint.fit(fold, fit), vocabulary)
 
     def predict(self, model: Profiled, inputs: Inputs[GraphData], units: Array) -> Array:
-        return model.forest.probabilities(_rows(inputs.prepared, units, model.vocabulary))
+        return forest.predicted(model.forests, _rows(inputs.prepared, units, model.vocabulary))
 
     def save(self, model: Profiled) -> Bundle:
-        return Bundle(vars(model.forest), {"vocabulary": model.vocabulary})
+        saved = model.forests.save(vars)
+        return Bundle(saved.arrays, {**saved.meta, "vocabulary": model.vocabulary})
 
     def load(self, saved: Bundle) -> Profiled:
-        return Profiled(Forest(**saved.arrays), saved.meta["vocabulary"])
+        return Profiled(forest.loaded(saved), saved.meta["vocabulary"])
 
 
 def _rows(prepared: Bundle, units: Array, vocabulary: Sequence[str]) -> Array:

@@ -7,10 +7,12 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from fairfold.bundle import Array
-from fairfold.core.learner import Fold
+from fairfold.core.endpoints import Problem
 
 _MARGIN_LOG_ODDS = 2
 """The log-odds of a graph that lies on the margin."""
+_EPSILON = 0.1
+"""The error that costs a regression nothing, in deviations of its training targets."""
 _PAIRS_OF_THREE = np.array([[0, 1], [0, 2], [1, 2]])
 """For each of three classes, the pairs that it is in."""
 _BLOCK_ENTRIES = 2**22
@@ -19,7 +21,10 @@ _BLOCK_ENTRIES = 2**22
 
 @dataclass(frozen=True)
 class Svm:
-    """A one-against-one SVM, with a binary classifier for each pair of classes."""
+    """A one-against-one SVM, with a binary classifier for each pair of classes.
+
+    For numbers it is one support vector regression, which has `seen` no class.
+    """
 
     support: Array
     """The units of the support vectors."""
@@ -37,18 +42,23 @@ class Svm:
     """
 
     @classmethod
-    def fit(cls, kernel: Array, fold: Fold, cost: float) -> Self:
-        """Fit to the kernel matrix of `fold.train`. `cost` is the SVM's C."""
+    def fit(cls, kernel: Array, problem: Problem, cost: float) -> Self:
+        """Fit to the kernel matrix of a problem's units. `cost` is the SVM's C."""
         from sklearn import config_context  # Prediction starts faster without it.
-        from sklearn.svm import SVC
+        from sklearn.svm import SVC, SVR
 
-        codes = fold.train.labels.codes
-        seen = np.bincount(codes, minlength=len(fold.classes)) > 0
-        if seen.sum() < 2:
-            return cls(fold.train.units[:0], np.empty((0, 0)), np.empty(0), seen)
+        if problem.classes:
+            seen = np.bincount(problem.targets, minlength=problem.classes) > 0
+            svm = SVC(C=cost, kernel="precomputed")
+        else:
+            seen, svm = np.empty(0, bool), SVR(C=cost, kernel="precomputed", epsilon=_EPSILON)
+        if seen.sum() == 1:
+            return cls(problem.units[:0], np.empty((0, 0)), np.empty(0), seen)
         with config_context(assume_finite=True):
-            svm = SVC(C=cost, kernel="precomputed").fit(kernel, codes, fold.target_weights)
-        support, coefficients = fold.train.units[svm.support_], svm.dual_coef_.T.copy()
+            svm.fit(kernel, problem.targets, problem.weights)
+        support, coefficients = problem.units[svm.support_], svm.dual_coef_.T.copy()
+        if not problem.classes:
+            return cls(support, coefficients, svm.intercept_, seen)
         if seen.sum() == 2:  # With two classes, scikit-learn flips the sign.
             return cls(support, -coefficients, -svm.intercept_, seen)
         owners = np.arange(seen.sum()).repeat(svm.n_support_)
@@ -61,6 +71,10 @@ class Svm:
     def arrays(self) -> dict[str, Array]:
         """Return the fields that a saved model holds, by name."""
         return {name: array for name, array in vars(self).items() if array is not None}
+
+    def predict(self, kernel: Array) -> Array:
+        """Return class probabilities, or numbers as a single column."""
+        return self.probabilities(kernel) if len(self.seen) else self.scores(kernel)
 
     def scores(self, kernel: Array) -> Array:
         """Return each graph's score for each pair of classes. Above 0 it favours the first."""

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from fairfold.bundle import Array, Bundle
+from fairfold.core.endpoints import ByEndpoint, Problem, constant_endpoints
 from fairfold.core.learner import Cost, Fit, Fold, Inputs, Point
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.algorithms.wl_features import Subtrees
@@ -21,9 +23,9 @@ _BYTES_PER_ENTRY = 12
 
 
 class KernelModel(NamedTuple):
-    """A fitted SVM, with the subtree counts that its kernel needs for new graphs."""
+    """Fitted SVMs, with the subtree counts that their kernel needs for new graphs."""
 
-    svm: Svm
+    svms: ByEndpoint[Svm]
     subtrees: Subtrees
     rows: Array
     """The rows of the support vectors in `subtrees`."""
@@ -31,6 +33,17 @@ class KernelModel(NamedTuple):
     def support_subtrees(self) -> Subtrees:
         """Return the subtree counts of the support vectors alone."""
         return self.subtrees.take(self.rows)
+
+    def predict(self, kernel: Array) -> Array:
+        """Return the prediction, given the kernel between graphs and all the support vectors."""
+        support = _support_of(self.svms)
+        order = np.argsort(support)
+
+        def predict(svm: Svm) -> Array:
+            columns = order[np.searchsorted(support, svm.support, sorter=order)]
+            return svm.predict(kernel.take(columns, axis=1))
+
+        return self.svms.predict(len(kernel), predict)
 
 
 @stable_id("wl")
@@ -58,22 +71,24 @@ class SubtreeSvm(RowLearner[KernelModel]):
         _check_memory(len(units))
         kernel = similarity.between(units, units).astype(np.float64)
         for point in points:
-            svm = Svm.fit(kernel, fold, point["cost"])
-            report = Bundle(meta={"support_vectors": len(svm.support)})
-            yield Fit(point, KernelModel(svm, similarity.subtrees, svm.support), report)
+            svms = ByEndpoint.fit(fold, partial(_fit_svm, kernel, point["cost"]))
+            support = _support_of(svms)
+            report = Bundle(meta={"support_vectors": len(support), **constant_endpoints(fold)})
+            yield Fit(point, KernelModel(svms, similarity.subtrees, support), report)
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> KernelModel:
         return next(self.fit_group(inputs, fold, [point], seed)).model
 
     def predict(self, model: KernelModel, inputs: Inputs[GraphData], units: Array) -> Array:
         similarity = Similarity.from_bundle(inputs.prepared)
-        kernels = (similarity.between(block, model.svm.support) for block in in_blocks(units))
-        return np.concatenate([model.svm.probabilities(kernel) for kernel in kernels])
+        support = _support_of(model.svms)
+        kernels = (similarity.between(block, support) for block in in_blocks(units))
+        return np.concatenate([model.predict(kernel) for kernel in kernels])
 
     def predict_unseen(self, model: KernelModel, inputs: Inputs[GraphData], units: Array) -> Array:
         similarity, support = Similarity.from_bundle(inputs.prepared), model.support_subtrees()
         kernels = (similarity.to_others(block, support) for block in in_blocks(units))
-        return np.concatenate([model.svm.probabilities(kernel) for kernel in kernels])
+        return np.concatenate([model.predict(kernel) for kernel in kernels])
 
     def estimate(
         self, data: GraphData, device: str, fold: Fold, groups: Sequence[Sequence[Point]]
@@ -85,14 +100,13 @@ class SubtreeSvm(RowLearner[KernelModel]):
         return [cost._replace(memory=memory) for cost in costs]
 
     def save(self, model: KernelModel) -> Bundle:
-        return Bundle(
-            Bundle(model.svm.arrays()).nested("svm")
-            | model.support_subtrees().to_bundle().nested("support")
-        )
+        svms, support = model.svms.save(Svm.arrays), model.support_subtrees().to_bundle()
+        return Bundle(svms.nested("svm") | support.nested("support"), svms.meta)
 
     def load(self, saved: Bundle) -> KernelModel:
         support = Subtrees.from_bundle(Bundle(saved.part("support")))
-        return KernelModel(Svm(**saved.part("svm")), support, np.arange(len(support)))
+        svms = ByEndpoint.load(Bundle(saved.part("svm"), saved.meta), lambda arrays: Svm(**arrays))
+        return KernelModel(svms, support, np.arange(len(support)))
 
 
 @stable_id("wl-oa")
@@ -100,6 +114,18 @@ class AssignmentSvm(SubtreeSvm):
     """An SVM on the Weisfeiler-Lehman optimal assignment kernel."""
 
     assignment = True
+
+
+def _fit_svm(kernel: Array, cost: float, problem: Problem) -> Svm:
+    """Fit an SVM to one problem, given the kernel matrix of the whole training part."""
+    rows = problem.rows
+    return Svm.fit(kernel if isinstance(rows, slice) else kernel[np.ix_(rows, rows)], problem, cost)
+
+
+def _support_of(svms: ByEndpoint[Svm]) -> Array:
+    """Return the units that are a support vector of any of the SVMs, as they first occur."""
+    units = np.concatenate([np.empty(0, np.int64), *(svm.support for svm in svms)])
+    return units[np.sort(np.unique(units, return_index=True)[1])]
 
 
 def _check_memory(graphs: int) -> None:
