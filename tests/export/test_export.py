@@ -156,10 +156,10 @@ def test_what_cannot_be_exported_or_read_is_refused():
     with pytest.raises(FairfoldError, match="or it is damaged"):
         predicted("m.csv", "cut.fairfold")
     with zipfile.ZipFile("later.fairfold", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format": 2}))
-    with pytest.raises(FairfoldError, match="has format 2"):
+        archive.writestr("model.json", json.dumps({"format": 3}))
+    with pytest.raises(FairfoldError, match="has format 3"):
         predicted("m.csv", "later.fairfold")
-    with pytest.raises(FairfoldError, match="has format 2"):
+    with pytest.raises(FairfoldError, match="has format 3"):
         export_model("s.yaml", None, None, Path("later.fairfold"), scored=False)
     replace(Exported.read(Path("s.fairfold")), task="links").write(Path("later.fairfold"))
     with pytest.raises(FairfoldError, match=r"unknown task 'links'.* Upgrade"):

@@ -1,5 +1,6 @@
 """`fairfold export` and `fairfold predict`: write a model to a file, and apply it to new data."""
 
+import csv
 import json
 import sys
 from collections.abc import Sequence
@@ -7,9 +8,13 @@ from pathlib import Path
 
 from fairfold.bundle import Json
 from fairfold.cli.inspect import checked_options
+from fairfold.core.registry import load_task
+from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError, counted, listed, unknown
+from fairfold.export.columns import has_prediction, is_header_of_predictions
+from fairfold.export.conformal import DEFAULT_CONFIDENCE, items_needed
 from fairfold.export.model_file import Exported
-from fairfold.export.predict import predictions, read_unseen
+from fairfold.export.predict import predictions, read_unseen, uncalibrated
 from fairfold.export.train import can_export, export_cell
 from fairfold.report import result_rows
 from fairfold.report.csvfile import csv_text
@@ -21,6 +26,13 @@ from fairfold.training.result import Status
 from fairfold.workflow.monitor.console import say
 from fairfold.workflow.paths import cell_folder, slug
 
+_CALIBRATION_SPLITS = {
+    "random": "drawn at random",
+    "scaffold": "split by scaffold",
+    "grouped": "split by group",
+    "given": "as the study gives them",
+}
+
 
 def export_model(
     name: str,
@@ -29,6 +41,8 @@ def export_model(
     output: Path | None,
     scored: bool,
     cores: str | None = None,
+    intervals: bool = True,
+    fingerprints: bool = True,
 ) -> int:
     """Train one model on all the data, write it to a file, and return the exit status.
 
@@ -50,9 +64,15 @@ def export_model(
             return status
         cell, score = _best(cells, [next(result_rows.scores([read_json(path)])) for path in paths])
     say(f"\nSelecting and training {cell.model} on all of {cell.variant.data.name}.")
-    exported = export_cell(Store(default_root()), study, cell, score)
+    exported = export_cell(Store(default_root()), study, cell, score, intervals, fingerprints)
     exported.write(output)
     print(f"Wrote {output}: {describe(exported)}\nIts settings: {json.dumps(exported.point)}")
+    if exported.calibration:
+        print(_describe_calibration(exported, DEFAULT_CONFIDENCE))
+    if exported.molecules:
+        print(
+            "It holds the training molecules' ids and fingerprints. --no-fingerprints omits them."
+        )
     return 0
 
 
@@ -83,11 +103,13 @@ def _exportable(cells: Sequence[Cell]) -> list[Cell]:
 
 
 def _best(cells: Sequence[Cell], scores: Sequence[Json]) -> tuple[Cell, Json]:
-    """Return the cell with the highest mean test score, and that score."""
+    """Return the cell with the best mean test score, and that score."""
     pairs = zip(cells, scores, strict=True)
     if not (finished := [(cell, row) for cell, row in pairs if row["status"] == Status.OK]):
         raise FairfoldError("no model has a score, so none can be exported.")
-    cell, row = max(finished, key=lambda pair: pair[1]["mean"])
+    variant = cells[0].variant
+    sign = load_task(variant.data.task).metric(variant.metrics[0]).sign
+    cell, row = max(finished, key=lambda pair: sign * pair[1]["mean"])
     score = {key: row[key] for key in ("metric", "mean", "std", "std_over") if key in row}
     return cell, score | {"best_of": len(finished)}
 
@@ -104,8 +126,10 @@ def _check_replaceable(path: Path) -> None:
 def _holds_predictions(path: Path) -> bool:
     """Return whether a file is empty or holds the output of `fairfold predict`."""
     with path.open("rb") as file:
-        header = file.readline(2**16)
-    return not header or b",predicted,probability_" in header
+        line = file.readline(2**16).decode(errors="replace")
+    if not line:
+        return True
+    return is_header_of_predictions(next(csv.reader(line.splitlines())) or [""])
 
 
 def describe(model: Exported) -> str:
@@ -113,9 +137,11 @@ def describe(model: Exported) -> str:
     about, items = model.about, counted(model.about["trained_on"], "item")
     text = f"{about['model']}, trained on {items} of {about['dataset']}."
     if score := about["score"]:
-        text += f" In nested cross-validation its {score['metric']} was {score['mean']:.3g}"
+        has_one_fold = score.get("std_over") == "runs"
+        where = "On one test fold" if has_one_fold else "In nested cross-validation"
+        text += f" {where} its {score['metric']} was {score['mean']:.3g}"
         if score["std"] is not None:
-            over = " over the final runs of one fold" if score.get("std_over") == "runs" else ""
+            over = " over the final runs" if has_one_fold else ""
             text += f" ± {score['std']:.2g}{over}"
         text += "."
         if score["best_of"] > 1:
@@ -123,19 +149,53 @@ def describe(model: Exported) -> str:
     return text
 
 
-def predict(path: Path, data: Path, output: Path | None, options: Json, trust_code: bool) -> None:
+def _describe_calibration(model: Exported, confidence: float) -> str:
+    """Say what a model's intervals or sets promise, and where they cannot."""
+    about, has_intervals = model.about["calibration"], model.kind is TargetKind.REGRESSION
+    text = (
+        f"Its {100 * confidence:g}% {'intervals' if has_intervals else 'sets'} are calibrated on "
+        f"{counted(about['items'], 'item')} of {counted(about['folds'], 'test fold')}, "
+        f"{_CALIBRATION_SPLITS[about['splits']]}. They hold on average, for new items like those."
+    )
+    if lacking := uncalibrated(model, confidence):
+        result = "their intervals are left empty" if has_intervals else "no set can rule them out"
+        text += (
+            f"\nNote: that confidence needs {items_needed(confidence):,} calibration items, and "
+            f"these have fewer, so {result}: {listed(lacking)}."
+        )
+    return text
+
+
+def predict(
+    path: Path,
+    data: Path,
+    output: Path | None,
+    options: Json,
+    trust_code: bool,
+    confidence: float | None = None,
+) -> None:
     """Write an exported model's predictions for `data` as CSV, to `output` or standard output."""
     if output and output.resolve() in (path.resolve(), data.resolve()):
         raise FairfoldError(f"{output} is an input. Choose another --output.")
     if output and output.is_file() and not _holds_predictions(output):
         raise FairfoldError(f"{output} exists, and holds no predictions. Choose another --output.")
+    if confidence is not None and not 0 < confidence < 1:
+        raise FairfoldError(
+            f"--confidence lies between 0 and 1, such as 0.9. It is {confidence:g}."
+        )
     model = Exported.read(path)
+    if confidence and model.calibration is None:
+        remedy = "Export it again" if model.task == "graphs" else "Only models of graphs have any"
+        raise FairfoldError(f"--confidence needs intervals or sets, and {path} has none. {remedy}.")
+    confidence = confidence or DEFAULT_CONFIDENCE
     unseen = read_unseen(model, data, checked_options(options, model.task))
-    rows = predictions(model, unseen, trust_code)
+    rows = predictions(model, unseen, trust_code, confidence)
     say(f"Model: {describe(model)}")
+    if model.calibration:
+        say(_describe_calibration(model, confidence))
     for note, times in unseen.notes.items():
         say(f"Note: {times:,} {note}.")
-    if empty := sum("predicted" not in row for row in rows):
+    if empty := sum(not has_prediction(row) for row in rows):
         say(f"Note: {counted(empty, 'row')} without a prediction.")
     text = csv_text(rows, first=list(next(iter(unseen.targets), ["id"])))
     if output is None:

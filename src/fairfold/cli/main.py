@@ -240,11 +240,19 @@ def export(
         bool, typer.Option(help="Run the study first, to measure the model's score.")
     ] = True,
     cores: Cores = None,
+    intervals: Annotated[
+        bool, typer.Option(help="Calibrate intervals or sets, on the study's test predictions.")
+    ] = True,
+    fingerprints: Annotated[
+        bool,
+        typer.Option(help="Keep the training molecules' ids and fingerprints, for similarities."),
+    ] = True,
 ) -> None:
     """Select and train one model on all the data, and write it to a file."""
     from fairfold.cli.export import export_model
 
-    raise typer.Exit(export_model(study, dataset, model, output, score, cores))
+    status = export_model(study, dataset, model, output, score, cores, intervals, fingerprints)
+    raise typer.Exit(status)
 
 
 @app.command()
@@ -264,13 +272,17 @@ def predict(
             "--trust-code", help="Allow a custom model to run the Python code in its file."
         ),
     ] = False,
+    confidence: Annotated[
+        float | None,
+        typer.Option(help="How often an interval or set should hold the truth. Default: 0.9."),
+    ] = None,
 ) -> None:
-    """Write the ids, predicted labels and probabilities of new data."""
+    """Write the predictions for new data, with their intervals or sets."""
     from fairfold.cli.export import predict
     from fairfold.cli.inspect import settings
 
     options = {"member": member, "smiles": smiles} | settings(pairs or ())
-    predict(model, data, output, options, trust_code)
+    predict(model, data, output, options, trust_code, confidence)
 
 
 @app.command()

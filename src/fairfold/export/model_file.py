@@ -15,16 +15,19 @@ from typing import Self
 
 import numpy as np
 
-from fairfold.bundle import Bundle, Json
+from fairfold.bundle import Array, Bundle, Json
 from fairfold.core.registry import TASKS
+from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError, unknown
 from fairfold.readers.files.archive import MAX_UNPACKED_BYTES
 from fairfold.store.files import write_bytes
 from fairfold.version import FIRST_VERSION
 
-FORMAT = 1
+FORMAT = 2
 
 _RECORD = "model.json"
+_BUNDLES = ("saved", "calibration", "molecules")
+"""The fields that have arrays. Each has a folder in the archive, where format 1 had none."""
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -48,6 +51,7 @@ class Exported:
     """A shipped model's name, or `module:Class` for a user's own."""
     point: Json
     classes: list[str]
+    """The classes, or the endpoints."""
     layout: Json
     """What the task needs to read new data as it read the training data."""
     saved: Bundle
@@ -57,16 +61,23 @@ class Exported:
     """The sources and the listed files of a user's own model, by the path of each."""
     members: list[Json] = field(default_factory=list)
     """The members of an ensemble. Each has a `learner` and `members` of its own."""
+    kind: TargetKind = TargetKind.CLASSIFICATION
+    calibration: Bundle | None = None
+    """A `Calibration`, if the model gives intervals or sets."""
+    molecules: Bundle | None = None
+    """The `KnownMolecules`, if the model tells how similar a new molecule is to them."""
 
     def write(self, path: Path) -> None:
         content = io.BytesIO()
-        record = {"format": FORMAT, **vars(self), "saved": self.saved.meta}
+        bundles = {name: bundle for name in _BUNDLES if (bundle := getattr(self, name))}
+        record = {"format": FORMAT, **vars(self)} | {k: b.meta for k, b in bundles.items()}
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
             with archive.open(_RECORD, "w") as file:
                 file.write(json.dumps(record).encode())
-            for name, array in self.saved.arrays.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                    np.save(file, array, allow_pickle=False)
+            for folder, bundle in bundles.items():
+                for name, array in bundle.arrays.items():
+                    with archive.open(f"{folder}/{name}.npy", "w", force_zip64=True) as file:
+                        np.save(file, array, allow_pickle=False)
             archive.comment = bytes(_SEAL_BYTES)
         body = content.getvalue()[:-_SEAL_BYTES]
         write_bytes(path, body + _seal(body))
@@ -94,16 +105,25 @@ class Exported:
                     raise FairfoldError(
                         f"{path}: {unknown('task', record['task'], TASKS)} Upgrade fairfold."
                     )
-                arrays = {
-                    name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
-                    for name in archive.namelist()
-                    if name.endswith(".npy")
+                bundles = {
+                    name: Bundle(_arrays(archive, f"{name}/" if version > 1 else ""), record[name])
+                    for name in _BUNDLES
+                    if record.get(name) is not None
                 }
-            return cls(**record | {"saved": Bundle(arrays, record["saved"])})
+            kind = TargetKind(record.get("kind", TargetKind.CLASSIFICATION))
+            return cls(**record | bundles | {"kind": kind})
         except _DAMAGE:
             raise FairfoldError(
                 f"{path} is not a model that `fairfold export` wrote, or it is damaged."
             ) from None
+
+
+def _arrays(archive: zipfile.ZipFile, folder: str) -> dict[str, Array]:
+    return {
+        name.removeprefix(folder).removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
+        for name in archive.namelist()
+        if name.startswith(folder) and name.endswith(".npy")
+    }
 
 
 def _seal(body: bytes) -> bytes:

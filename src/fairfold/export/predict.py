@@ -1,7 +1,8 @@
 """Applying an exported model to a new file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,8 +14,12 @@ from fairfold.core.learner import Inputs, Learner
 from fairfold.core.members import Member, with_members
 from fairfold.core.registry import TASKS, load_learner, load_task
 from fairfold.core.task import Unseen
+from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError, listed, located, unknown
+from fairfold.export.columns import prediction_columns
+from fairfold.export.conformal import DEFAULT_CONFIDENCE, Calibration, items_needed
 from fairfold.export.model_file import Exported
+from fairfold.export.similarity import KnownMolecules, fingerprints, nearest
 from fairfold.import_path import ImportPath
 from fairfold.study.model_definitions import shipped_models
 
@@ -29,25 +34,58 @@ def read_unseen(model: Exported, path: Path, options: Json) -> Unseen[Any]:
         raise located(error, str(path)) from None
 
 
-def predictions(model: Exported, unseen: Unseen[Any], trust_code: bool) -> list[Json]:
+def predictions(
+    model: Exported, unseen: Unseen[Any], trust_code: bool, confidence: float = DEFAULT_CONFIDENCE
+) -> list[Json]:
     """Return a row for each target. An unreadable record gets a row without a prediction."""
     with _learner(model, trust_code) as learner:
         inputs = Inputs(unseen.data, learner.prepare(unseen.data, learner.needs(model.point)))
         found = learner.predict_unseen(learner.load(model.saved), inputs, np.arange(unseen.units))
-    pairs = zip(unseen.targets, np.asarray(found), strict=True)
-    rows = [target | _prediction_columns(model, probabilities) for target, probabilities in pairs]
+    predicted = np.asarray(found)
+    similarities, ids = _nearest_molecules(model, unseen)
+    spreads = _spreads(model, predicted, confidence, similarities)
+    rows = [
+        target | prediction_columns(model.kind, model.classes, row, spread)
+        for target, row, spread in zip(unseen.targets, predicted, spreads, strict=True)
+    ]
+    if similarities is not None:
+        for row, similarity, name in zip(rows, similarities.tolist(), ids, strict=True):
+            row |= {"similarity": round(similarity, 3), "nearest": name if similarity else None}
     for position, record in sorted(unseen.unreadable.items()):
         rows.insert(position, record)
     return rows
 
 
-def _prediction_columns(model: Exported, probabilities: Array) -> Json:
-    """Return the predicted class and the probabilities, or nothing if one is not finite."""
-    if not np.isfinite(probabilities).all():
-        return {}
-    columns = zip(model.classes, probabilities.tolist(), strict=True)
-    by_class = {f"probability_{name}": round(probability, 6) for name, probability in columns}
-    return {"predicted": model.classes[probabilities.argmax()], **by_class}
+def uncalibrated(model: Exported, confidence: float) -> list[str]:
+    """Return the classes or endpoints that have too few calibration items for this confidence."""
+    if model.calibration is None:
+        return []
+    names = model.classes
+    if model.kind is TargetKind.MULTILABEL:
+        names = [f"{name} = {value}" for name in names for value in (0, 1)]
+    counts = Calibration.from_bundle(model.calibration).counts
+    return list(compress(names, counts < items_needed(confidence)))
+
+
+def _nearest_molecules(model: Exported, unseen: Unseen[Any]) -> tuple[Array | None, list[str]]:
+    """Return each molecule's similarity to the nearest training molecule, and that one's id."""
+    if model.molecules is None:
+        return None, []
+    known = KnownMolecules.from_bundle(model.molecules)
+    similarities, rows = nearest(fingerprints(unseen.data.graphs), known.fingerprints)
+    return similarities, [known.ids[row] for row in rows]
+
+
+def _spreads(
+    model: Exported, predicted: Array, confidence: float, similarities: Array | None
+) -> Iterable[Array | None]:
+    """Return each target's half-widths or set, or None for each if the model has neither."""
+    if model.calibration is None:
+        return [None] * len(predicted)
+    calibration = Calibration.from_bundle(model.calibration)
+    if model.kind is TargetKind.REGRESSION:
+        return calibration.half_widths(confidence, len(predicted), similarities)
+    return calibration.sets(model.kind, predicted, confidence)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from fairfold.bundle import Bundle, Json
 from fairfold.code_digest.sources import listed_files, own_sources
@@ -13,7 +14,9 @@ from fairfold.core.learner import Inputs, Point
 from fairfold.core.members import classes_in, split_members
 from fairfold.core.registry import TASK_NAMES, TASKS, load_learner, load_task
 from fairfold.errors import FairfoldError
+from fairfold.export.held_out import about_calibration, calibrate, held_out
 from fairfold.export.model_file import Exported
+from fairfold.export.similarity import KnownMolecules, fingerprints
 from fairfold.import_path import ImportPath
 from fairfold.protocol.grid import Grid
 from fairfold.runner.in_process import LoadedVariant
@@ -42,10 +45,18 @@ def _keeps_models(learner: str, points: Sequence[Point]) -> bool:
     )
 
 
-def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> Exported:
+def export_cell(
+    store: Store,
+    study: Study,
+    cell: Cell,
+    score: Json | None,
+    with_intervals: bool = True,
+    with_fingerprints: bool = True,
+) -> Exported:
     """Select and train a cell's model on all the data, and return it ready to be written.
 
-    The cell must pass `can_export`. `score` is its row of the scores table, if it has one.
+    The cell must pass `can_export`. `score` is its row of the scores table, if it has one. Only
+    a model of whole graphs gets intervals or sets, and only one of molecules gets fingerprints.
     """
     task = TASK_NAMES[cell.variant.data.task]
     loaded = LoadedVariant.of(store, study, cell.variant)
@@ -67,6 +78,14 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
     options, facts = cell.variant.data.options, loaded.labels.bundle.meta["facts"]
     classes = classes_in(cell.learner)
     libraries = ChainMap(*(training_code(part).libraries for part in classes))
+    bits = molecules = calibration = calibrated_on = None
+    if with_fingerprints and task == "graphs" and ("bonds" in facts or trainer.data.graphs.smiles):
+        bits, ids = fingerprints(trainer.data.graphs), loaded.labels.bundle.meta["ids"]
+        units = np.sort(fold.train.units)
+        names = [ids[unit] if ids else str(unit + 1) for unit in units]
+        molecules = KnownMolecules(bits[units], names).to_bundle()
+    if with_intervals and task == "graphs":
+        calibration, calibrated_on = _calibration(loaded, cell, bits)
     return Exported(
         task=task,
         **_learner_fields(cell.learner, task, cell.learner_name),
@@ -79,10 +98,27 @@ def export_cell(store: Store, study: Study, cell: Cell, score: Json | None) -> E
             "dataset": cell.variant.data.name,
             "trained_on": len(fold.train.units),
             "score": score,
+            "calibration": calibrated_on,
             "versions": {"fairfold": VERSION, **libraries},
         },
         code={name: _text(path) for part in classes for name, path in _own_files(part).items()},
+        kind=fold.train.labels.kind,
+        calibration=calibration,
+        molecules=molecules,
     )
+
+
+def _calibration(
+    loaded: LoadedVariant, cell: Cell, bits: sparse.csr_array | None
+) -> tuple[Bundle, Json] | tuple[None, None]:
+    """Return a cell's calibration and where it comes from, or warn that it can have none."""
+    try:
+        parts = held_out(loaded, cell)
+    except FairfoldError as error:
+        log.warning("Warning: the model gets no intervals or sets. %s", error)
+        return None, None
+    calibration = calibrate(parts, loaded.labels.labels, bits)
+    return calibration.to_bundle(), about_calibration(parts, loaded)
 
 
 def _learner_fields(learner: str, task: str, name: str = "") -> Json:
