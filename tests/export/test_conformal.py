@@ -103,12 +103,20 @@ def test_columns_never_show_an_empty_set_or_a_bound_that_is_not_known():
     assert prediction_columns(CLASSES, "ab", np.array([0.4, 0.6]), np.zeros(2, bool))["set"] == "b"
     sets = np.array([True, True, False, False])
     assert prediction_columns(BINARY, "ab", np.array([0.9, 0.2]), sets) == {
-        **{"predicted_a": 1, "probability_a": 0.9, "set_a": "0|1"},
-        **{"predicted_b": 0, "probability_b": 0.2, "set_b": "0"},
+        "predicted_a": 1,
+        "probability_a": 0.9,
+        "set_a": "0|1",
+        "predicted_b": 0,
+        "probability_b": 0.2,
+        "set_b": "0",
     }
     assert prediction_columns(NUMBERS, "ab", np.array([3e-9, 5]), np.array([1e-9, np.inf])) == {
-        **{"predicted_a": 3e-9, "lower_a": 2e-9, "upper_a": 4e-9},
-        **{"predicted_b": 5, "lower_b": None, "upper_b": None},
+        "predicted_a": 3e-9,
+        "lower_a": 2e-9,
+        "upper_a": 4e-9,
+        "predicted_b": 5,
+        "lower_b": None,
+        "upper_b": None,
     }
 
 
