@@ -20,7 +20,8 @@ from fairfold.api.notebook_code import Notebook
 from fairfold.bundle import Json
 from fairfold.core.registry import TASK_NAMES
 from fairfold.errors import FairfoldError
-from fairfold.readers.graphs.in_memory import tables_of
+from fairfold.readers.graphs.graph_tables import Tables
+from fairfold.readers.graphs.in_memory import builder_of
 from fairfold.runner.in_process import LoadedVariant
 from fairfold.store.entries import Store, default_root
 from fairfold.store.files import write_bytes, write_text
@@ -103,17 +104,20 @@ def _dataset(given: Any, study: Path, name: str, files: dict[str, bytes]) -> Jso
         if not isinstance(section["data"], Iterable) and not hasattr(section["data"], "__len__"):
             raise FairfoldError(f"{name}: expected graphs, found {section['data']!r:.60}.")
         section["path"] = f"{study.stem}-data/{slug(name)}.zip"
-        files[section["path"]] = _archive(section.pop("data"), section.pop("labels", None))
+        builder = builder_of(section.pop("data"), section.pop("labels", None))
+        files[section["path"]] = _archive(builder.tables("the graphs"))
+        if (headings := builder.label_headings) not in ([], ["label"]):
+            section.setdefault("label", headings if headings[1:] else headings[0])
     elif isinstance(section.get("path"), str | os.PathLike):
         section["path"] = os.path.relpath(Path(section["path"]).expanduser(), study.parent)
     return section
 
 
-def _archive(graphs: Iterable[Any], labels: Iterable[object] | None) -> bytes:
-    """Return the graphs as a zip archive of CSV tables. Equal graphs give equal bytes."""
+def _archive(tables: Tables) -> bytes:
+    """Return the tables as a zip archive of CSV files. Equal tables give equal bytes."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for role, table in tables_of(graphs, labels)._asdict().items():
+        for role, table in tables._asdict().items():
             with io.TextIOWrapper(archive.open(f"{role}.csv", "w"), "utf-8", newline="") as file:
                 csv.writer(file).writerows([table.header, *(row.cells for row in table.rows)])
     return content.getvalue()

@@ -96,9 +96,14 @@ def describe(facts: Json) -> str:
     return aligned([(name.replace("_", " "), _text(value)) for name, value in facts.items()])
 
 
+def _entry(entry: float | list[float]) -> str:
+    """Return a count, or a range that is given by its two ends."""
+    return " to ".join(f"{end:,.6g}" for end in entry) if isinstance(entry, list) else f"{entry:,}"
+
+
 def _text(value: Any) -> str:
     if isinstance(value, dict):
-        return "; ".join(f"{name}: {count:,}" for name, count in value.items()) or "none"
+        return "; ".join(f"{name}: {_entry(entry)}" for name, entry in value.items()) or "none"
     if isinstance(value, list):
         return " and ".join(map(_text, value)) or "none"
     return value if isinstance(value, str) else f"{value:,}"

@@ -1,4 +1,4 @@
-"""Graph classification: the unit is a graph, and it has one class."""
+"""Prediction for whole graphs: the unit is a graph, and it has a class or some endpoints."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from fairfold.core.task import Reading, Scorer, Task, Unseen
 from fairfold.data.edge_features import edge_table, edge_vocabulary
 from fairfold.data.feature_names import VALUE_SEPARATOR
 from fairfold.data.graphs import Graphs
-from fairfold.data.labels import TargetKind
+from fairfold.data.labels import Labels, TargetKind, Values
 from fairfold.data.ragged import owners_of
 from fairfold.errors import FairfoldError, listed, unknown
 from fairfold.readers.files.archive import files_at
@@ -25,6 +25,7 @@ from fairfold.readers.files.label_parsing import keep_classes
 from fairfold.readers.graphs.collection import Collection
 from fairfold.readers.graphs.detect import read_graphs
 from fairfold.readers.graphs.graph_tables import has_graph_tables
+from fairfold.readers.targets.options import check_target_options, target_kind
 
 if TYPE_CHECKING:
     from fairfold.data.features import GraphData
@@ -50,6 +51,8 @@ class GraphTask(Task["GraphData"]):
         **dict.fromkeys(("group", "node_label", "edge_label"), _Column | Literal[False]),
         "ignore": list[str],
         "threshold": float,
+        "scale": Literal["log10", "p"],
+        "unit": Literal["M", "mM", "uM", "nM", "pM"],
         "classes": list[str | int | float],
         "salts": Literal["keep", "strip"],
         "aromatic": bool,
@@ -58,10 +61,11 @@ class GraphTask(Task["GraphData"]):
     }
 
     def target_kind(self, options: Json) -> TargetKind:
-        """Return the `task_type`. Without one, a list of labels means that each is 0 or 1."""
-        has_list = isinstance(options.get("label"), list)
-        implied = TargetKind.MULTILABEL if has_list else TargetKind.CLASSIFICATION
-        return TargetKind(options.get("task_type", implied))
+        return target_kind(options)
+
+    def attach(self, options: Json, folder: Path) -> Json:
+        check_target_options(options)
+        return options
 
     def recognises(self, path: Path) -> bool:
         with files_at(path) as found:
@@ -214,18 +218,34 @@ def _unseen_labels_note(what: str, columns: Sequence[str], count: int) -> dict[s
     return {note: count} if count else {}
 
 
+def _label_facts(labels: Labels) -> Json:
+    """Count the labels of each class or endpoint, and give each endpoint's range or positives."""
+    if not isinstance(labels, Values):
+        return {"class_counts": labels.counts()}
+    facts = {
+        "task_type": labels.kind.value,
+        "label_counts": labels.counts(),
+        "missing_labels": len(labels) * len(labels.classes) - int(labels.present.sum()),
+    }
+    columns = dict(zip(labels.classes, labels.values.T, strict=True))
+    if labels.kind is TargetKind.MULTILABEL:
+        return facts | {"positives": {name: int(np.nansum(v)) for name, v in columns.items()}}
+    known = {name: values[~np.isnan(values)].tolist() for name, values in columns.items()}
+    return facts | {"range": {name: [min(v), max(v)] for name, v in known.items() if v}}
+
+
 def _facts(found: Collection) -> Json:
     graphs = found.graphs
     sizes, edges = np.diff(graphs.node_offsets), graphs.count_edges()
     return {
         "graphs": len(graphs),
-        "classes": len(found.labels.classes),
+        "endpoints" if isinstance(found.labels, Values) else "classes": len(found.labels.classes),
         "nodes": graphs.nodes,
         "edges": edges,
         "mean_nodes": round(graphs.nodes / len(graphs), 2),
         "mean_edges": round(edges / len(graphs), 2),
         "largest_graph": int(sizes.max()),
-        "class_counts": found.labels.counts(),
+        **_label_facts(found.labels),
         "node_labels": [len(np.unique(column)) for column in graphs.node_labels.T],
         "node_attributes": graphs.node_attributes.shape[1],
         "edge_labels": [len(np.unique(column)) for column in graphs.edge_labels.T],

@@ -33,13 +33,19 @@ def class_copies(
         values = {cell: _value(cell) for cell in set(cells)}
         if len(shared := known.intersection(values.values())) < 2:
             continue
-        compared = [
+        has_heading = normalised(table.name(column)) == normalised(heading)
+        agreements = (
             (owner, values[cell] == value_of[classes[owner]])
             for cell, owner in zip(cells, owners, strict=True)
             if owner >= 0 and None not in (values[cell], value_of[classes[owner]])
-        ]
+        )
+        compared = []
+        for owner, agrees in agreements:
+            compared.append((owner, agrees))
+            if not (agrees or has_heading):
+                break
         agreeing = sum(agrees for _, agrees in compared)
-        if normalised(table.name(column)) == normalised(heading):
+        if has_heading:
             is_copy = agreeing > _AGREEMENT * len(compared)
         else:
             are_words = any(isinstance(value, str) for value in shared)

@@ -16,34 +16,38 @@ Place = Callable[[int | None], str]
 
 _MISSING = ("", "nan", "#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!")
 _MISSING_AMONG_NUMBERS = ("na", "n/a", "?", "-", "null", "none", "inf", "-inf")
+_NOT_MEASURED = ("nd", "n.d.", "nt", "n.t.", "n.a.", "not determined", "not tested", "--", "—")
 _LABEL_HEADINGS = ("label", "class", "target", "y")
 
 
-def parse_classes(cells: Sequence[str], threshold: float | None, place: Place) -> Labels:
+def parse_classes(
+    cells: Sequence[str], threshold: float | None, place: Place, can_regress: bool = False
+) -> Labels:
     """Turn one table cell for each unit into labels. A missing label is an error.
 
     Spellings of one number, such as `1` and `1.0`, are one class, and so are `Yes` and `yes`. Ids
     are refused, and so are measurements unless a `threshold` splits them into two classes.
+    `can_regress` says whether that error should offer regression too.
     """
     check_commas(cells, place)
     numbers = {cell: number for cell in set(cells) if (number := as_number(cell)) is not None}
     values = [numbers[cell] for cell in cells if cell in numbers]
     mostly_numbers = 2 * len(values) > len(cells)
-    for row, (cell, missing) in enumerate(zip(cells, _is_missing(cells), strict=True)):
-        if missing:
-            raise FairfoldError(f"{place(row)}: the label is missing ({cell!r}). Each needs one.")
+    check_present(cells, place)
+    for row, cell in enumerate(cells):
         if threshold is not None and cell not in numbers:
             raise FairfoldError(f"{place(row)}: `threshold` needs numbers, but this is {cell!r}.")
 
     if threshold is not None:
-        sides = (f"below {threshold:g}", f"at least {threshold:g}")
+        sides = threshold_classes(threshold)
         return Labels.of([[sides[value >= threshold]] for value in values])
     has_fractions = not all(value.is_integer() for value in values)
     if mostly_numbers and _non_class_signs(values) + has_fractions >= 2:
+        offer = "To predict the numbers, give `task_type: regression`. " if can_regress else ""
         raise FairfoldError(
             f"{place(None)}: the labels look like measurements, not classes "
             f"({len(set(values)):,} distinct values from {min(values):g} to {max(values):g}). "
-            "To split them into two classes, give this data set a threshold, such as "
+            f"{offer}To split them into two classes, give this data set a threshold, such as "
             f"`threshold: {median(values):g}` (the median)."
         )
     if _non_class_signs(cells) == 2:
@@ -56,6 +60,24 @@ def parse_classes(cells: Sequence[str], threshold: float | None, place: Place) -
         spelling = {numbers[cell]: cell for cell in longest_first}
         cells = [spelling[numbers[cell]] for cell in cells]
     return Labels.of([[cell] for cell in _in_one_case(cells)])
+
+
+def check_present(cells: Sequence[str], place: Place) -> None:
+    """Raise an error if a label is missing."""
+    for row, (cell, missing) in enumerate(zip(cells, _is_missing(cells), strict=True)):
+        if missing:
+            raise FairfoldError(f"{place(row)}: the label is missing ({cell!r}). Each needs one.")
+
+
+def threshold_classes(threshold: float) -> tuple[str, str]:
+    """Return the names of the two classes into which a threshold splits measurements."""
+    return f"below {threshold:g}", f"at least {threshold:g}"
+
+
+def means_missing(cell: str) -> bool:
+    """Return whether a cell in a column of numbers says that there is no number."""
+    spellings = _MISSING + _MISSING_AMONG_NUMBERS + _NOT_MEASURED
+    return cell.casefold() in spellings or cell.startswith("#")
 
 
 def _in_one_case(cells: Sequence[str]) -> list[str]:
@@ -73,12 +95,17 @@ def count_merged_spellings(cells: Sequence[str], labels: Labels) -> int:
     return len(spellings) - len(labels.classes)
 
 
-def parse_optional_classes(cells: Sequence[str], threshold: float | None, place: Place) -> Labels:
+def parse_optional_classes(
+    cells: Sequence[str], threshold: float | None, place: Place, can_regress: bool = False
+) -> Labels:
     """Parse labels as `parse_classes` does, but give no target to a unit whose label is missing."""
     present = ~np.array(_is_missing(cells), dtype=bool)
     rows = np.flatnonzero(present).tolist()
     labels = parse_classes(
-        [cells[row] for row in rows], threshold, lambda n: place(None if n is None else rows[n])
+        [cells[row] for row in rows],
+        threshold,
+        lambda n: place(None if n is None else rows[n]),
+        can_regress,
     )
     return Labels(labels.classes, labels.codes, offsets_of(present))
 
@@ -101,19 +128,19 @@ def keep_classes(labels: Labels, wanted: Sequence[str | float]) -> Labels:
 def label_column(
     table: Table,
     wanted: str | int | bool | None,
-    has_threshold: bool,
+    are_numbers: bool,
     excluded: Container[int | None] = (),
 ) -> int | None:
     """Return the column of the labels, or None if there is none or `wanted` is False.
 
     This is the `wanted` column if one is given, and otherwise the only one that could hold labels,
-    apart from the `excluded`. With a threshold, the labels are expected to be measurements.
+    apart from the `excluded`. `are_numbers` says that the labels are measurements.
     """
     if wanted is not None:
         return None if wanted is False else table.find(wanted)
     columns = [column for column in range(table.width) if column not in excluded]
     found = [column for column in columns if normalised(table.name(column)) in _LABEL_HEADINGS]
-    found = found or [c for c in columns if _could_be_labels(table.column(c), has_threshold)]
+    found = found or [c for c in columns if _could_be_labels(table.column(c), are_numbers)]
     if len(found) > 1:
         names = ", ".join(f"'{table.name(column)}'" for column in found)
         raise FairfoldError(
@@ -123,12 +150,12 @@ def label_column(
     return found[0] if found else None
 
 
-def _could_be_labels(column: Sequence[str], has_threshold: bool) -> bool:
+def _could_be_labels(column: Sequence[str], are_numbers: bool) -> bool:
     """Return whether a column holds classes or measurements, and not ids, names or a constant."""
     cells = [cell for cell, missing in zip(column, _is_missing(column), strict=True) if not missing]
     values = [value for value in map(as_number, cells) if value is not None]
     distinct, numeric = len(set(cells)), 2 * len(values) > len(cells)
-    if has_threshold:
+    if are_numbers:
         is_row_numbers = values in ([*range(len(values))], [*range(1, len(values) + 1)])
         return distinct > 1 and numeric and not is_row_numbers
     fractional = numeric and not all(value.is_integer() for value in values)

@@ -41,9 +41,9 @@ def read_numbers(member: Member, *, whole: bool, width: int | None = None) -> Ar
     return np.concatenate(blocks)
 
 
-def read_names(member: Member) -> list[str]:
-    """Return the text of each line that is not blank, without quotes."""
-    return [row.strip().strip('"').strip() for _, row in _numbered_rows(member)]
+def read_names(member: Member) -> list[tuple[int, str]]:
+    """Return the number and the text of each line that is not blank, without quotes."""
+    return [(line, row.strip().strip('"').strip()) for line, row in _numbered_rows(member)]
 
 
 def place(member: Member, row: int | None) -> str:

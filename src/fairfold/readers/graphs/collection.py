@@ -9,19 +9,15 @@ import numpy as np
 
 from fairfold.bundle import Array, Json
 from fairfold.data.graphs import Graphs
-from fairfold.data.labels import Labels
+from fairfold.data.labels import Labels, Values
 from fairfold.errors import FairfoldError
-from fairfold.readers.files.label_parsing import (
-    Place,
-    count_merged_spellings,
-    parse_optional_classes,
-)
 from fairfold.readers.files.tabular import Table
+from fairfold.readers.targets.parsing import Targets
 
 
 @dataclass(frozen=True)
 class Collection:
-    """The graphs of a data set with their class labels, and an account of how they were read."""
+    """The graphs of a data set with their labels, and an account of how they were read."""
 
     graphs: Graphs
     labels: Labels
@@ -36,32 +32,23 @@ class Collection:
 
 
 def collect(
-    graphs: Graphs,
-    classes: Sequence[str],
-    threshold: float | None,
-    place: Place,
-    repairs: Counter[str],
-    **more: Any,
+    graphs: Graphs, targets: Targets, source: str, repairs: Counter[str], **more: Any
 ) -> Collection:
-    """Parse the graphs' classes and return the collection, with `more` as its other fields.
-
-    `classes` has a value for each graph, which is empty if the graph has no class.
-    """
+    """Return the collection of the graphs of `source`, with `more` as its other fields."""
     if not graphs.nodes:
-        raise FairfoldError(f"{place(None)} holds no graph with a node.")
-    labels = parse_optional_classes(classes, threshold, place)
-    if threshold is None:
-        repairs["other spellings of a class merged"] = count_merged_spellings(classes, labels)
+        raise FairfoldError(f"{source} holds no graph with a node.")
+    labels = targets.labels()
     if labels.classes:
-        repairs["graphs without a class left out of the folds"] = len(labels) - len(labels.codes)
+        what = "label" if isinstance(labels, Values) else "class"
+        repairs[f"graphs without a {what} left out of the folds"] = len(labels) - len(labels.codes)
     return Collection(graphs, labels, dict(+repairs), **more)
 
 
-def group_numbers(table: Table, column: int, classes: Sequence[str]) -> Array:
-    """Return the number of each row's group. Each row that has a class must have a group."""
+def group_numbers(table: Table, column: int, labels: Sequence[int]) -> Array:
+    """Return the number of each row's group. A row with a cell in any of `labels` must have one."""
     cells = table.column(column)
-    for row, (cell, label) in enumerate(zip(cells, classes, strict=True)):
-        if label and not cell:
+    for row, (cell, *targets) in enumerate(zip(cells, *map(table.column, labels), strict=True)):
+        if any(targets) and not cell:
             raise FairfoldError(
                 f"{table.place(row)}: its group, `{table.name(column)}`, is empty. Fill it in, or "
                 "give `group: false`."

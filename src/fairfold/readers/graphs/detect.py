@@ -13,11 +13,12 @@ from fairfold.readers.graphs import gspan, molecules, tu
 from fairfold.readers.graphs.collection import Collection
 from fairfold.readers.graphs.graph_tables import find_tables, read_graph_tables
 from fairfold.readers.graphs.graphml import graphml_among, graphml_tables
+from fairfold.readers.targets.options import check_target_options
 
 _COLUMN_OPTIONS = {"label", "group", "ignore", "node_label", "edge_label"}
-_MOLECULE_OPTIONS = {"label", "group", "id", "salts", "aromatic"}
+_MOLECULE_OPTIONS = {"label", "group", "id", "ignore", "salts", "aromatic"}
 _FORMAT_OPTIONS = {
-    "the TU format": {"node_names", "edge_names"},
+    "the TU format": {"label", "node_names", "edge_names"},
     "tables": {*_COLUMN_OPTIONS, "nodes", "edges", "graphs", "graph", "id", "source", "target"},
     "GraphML": _COLUMN_OPTIONS,
     "SDF": _MOLECULE_OPTIONS,
@@ -33,12 +34,12 @@ def read_graphs(path: Path, **options: Any) -> Collection:
     model, and holds the model's attribute names. The other options are then those of the training
     data, and any that do not suit this format are ignored.
     """
-    threshold, name = options.get("threshold"), options.get("member")
-    with_classes = options.get("label") is not False
+    check_target_options(options)
+    name = options.get("member")
     with archive.members(path) as members:
         if tu.has_tu(members):
             _check_options(options, "the TU format")
-            return _with_label_names(tu.read_tu(members, threshold, name, with_classes), options)
+            return _with_label_names(tu.read_tu(members, options), options)
         if name is None and (
             "nodes" in options or (members[1:] and column_roles.has_tables(members))
         ):
@@ -56,10 +57,10 @@ def read_graphs(path: Path, **options: Any) -> Collection:
         first = next((line for line in lines if line and not line.startswith(gspan.COMMENTS)), "")
         if re.match(r"t(\s+#|\s+\d+|$)|[ve]\s+\d+\s", first):
             _check_options(options, "gSpan text")
-            return gspan.read_gspan(member, threshold, with_classes)
+            return gspan.read_gspan(member, options)
         if re.match(r"n\s+\d+(\s|$)", first):
             _check_options(options, "a .nel file")
-            return gspan.read_nel(member, threshold, with_classes)
+            return gspan.read_nel(member, options)
         _check_options(options, "SMILES")
         return molecules.read_smiles(member, options)
 

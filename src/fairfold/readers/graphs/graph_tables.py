@@ -15,9 +15,11 @@ from fairfold.readers.files.archive import Member
 from fairfold.readers.files.class_copies import class_copies
 from fairfold.readers.files.column_roles import HEADINGS, column_for
 from fairfold.readers.files.feature_encoding import categories, encode
-from fairfold.readers.files.label_parsing import label_column
 from fairfold.readers.files.tabular import Row, Table, normalised
 from fairfold.readers.graphs.collection import Collection, collect, group_numbers
+from fairfold.readers.targets.columns import target_choices, target_columns
+from fairfold.readers.targets.options import EVERY_COLUMN
+from fairfold.readers.targets.parsing import parse_targets
 
 MAX_CATEGORIES = 1000
 _ROW_IDS = ("id", "edge id", "edgeid", "key", "index", "row")
@@ -86,10 +88,9 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
     if len(crossing := kept[owners[pairs[kept, 0]] != owners[pairs[kept, 1]]]):
         raise FairfoldError(f"{edges.place(crossing[0])}: the edge joins two graphs.")
     group = column_for(graph_table, "group", options)
-    label = label_column(graph_table, options.get("label"), "threshold" in options, {key, group})
-    group = None if group == label and "group" not in options else group
-    cells = [""] * len(number) if label is None else graph_table.column(label)
-    heading, left_out = "" if label is None else graph_table.name(label), {}
+    labels = target_columns(graph_table, options, {key, group})
+    group = None if group in labels and "group" not in options else group
+    left_out = {}
 
     def annotations(
         table: Table, what: str, taken: set[int | None], graph_of: Array
@@ -97,8 +98,11 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
         """Encode a table's columns, but for those that repeat the class and were not asked for."""
         role = f"{what}_label"
         asked = column_for(table, role, options) if role in options else None
-        columns = set(_free_columns(table, options)) - taken - {asked}
-        copies = class_copies(table, sorted(columns), heading, cells, graph_of.tolist(), repairs)
+        columns = {c for c in _free_columns(table, options) if c not in {*taken, asked}}
+        copies, units = set[int](), graph_of.tolist()
+        for label in labels:
+            heading, cells = graph_table.name(label), graph_table.column(label)
+            copies |= class_copies(table, sorted(columns - copies), heading, cells, units, repairs)
         if column_for(table, role, options) in copies:
             left_out[role] = "none, since it repeats the class"
         return _annotations(table, what, taken | copies, options, repairs)
@@ -113,13 +117,13 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
     )
     return collect(
         graphs,
-        cells,
-        options.get("threshold"),
-        graph_table.place,
+        parse_targets(graph_table, labels, options, repairs),
+        graph_table.source,
         repairs,
         ids=list(number),
-        groups=None if group is None else group_numbers(graph_table, group, cells),
-        choices=column_roles.chosen_columns(graph_table, label=label, group=group)
+        groups=None if group is None else group_numbers(graph_table, group, labels),
+        choices=target_choices(graph_table, labels)
+        | column_roles.chosen_columns(graph_table, group=group)
         | left_out
         | column_roles.chosen_columns(nodes, graph=graph, id=node)
         | column_roles.chosen_columns(edges, source=ends[0], target=ends[1])
@@ -146,7 +150,9 @@ def _required_column(table: Table, role: str, options: Json) -> int:
 
 
 def _check_ignored(tables: Tables, options: Json) -> None:
-    headings = {normalised(heading) for table in tables[:2] for heading in table.header}
+    """Raise an error unless each ignored column is one that would otherwise be read."""
+    read = tables if options.get("label") == EVERY_COLUMN else tables[:2]
+    headings = {normalised(heading) for table in read if table for heading in table.header}
     for name in options.get("ignore", ()):
         if normalised(name) not in headings:
             raise FairfoldError(f"`ignore`: neither the nodes nor the edges have '{name}'.")

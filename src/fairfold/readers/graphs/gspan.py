@@ -10,11 +10,14 @@ t # -1                x active
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from fairfold.bundle import Json
 from fairfold.data.builder import GraphBuilder
 from fairfold.data.labels import as_number
 from fairfold.errors import FairfoldError
 from fairfold.readers.files.archive import Member
+from fairfold.readers.files.tabular import Row, Table
 from fairfold.readers.graphs.collection import Collection, collect
+from fairfold.readers.targets.parsing import parse_targets
 
 COMMENTS = ("#", "%", "//")
 
@@ -41,7 +44,7 @@ class _Graph:
             raise ValueError(f"the edge ends at {error}, which its graph has not listed.") from None
 
 
-def read_gspan(member: Member, threshold: float | None, with_classes: bool) -> Collection:
+def read_gspan(member: Member, options: Json) -> Collection:
     """Read gSpan text.
 
     A class may follow a graph's number. The closing line `t # -1` is optional.
@@ -66,10 +69,10 @@ def read_gspan(member: Member, threshold: float | None, with_classes: bool) -> C
                     raise ValueError(_expected("`t # id`, `v id label` or `e id id label`", words))
         except ValueError as error:
             raise FairfoldError(f"{member}, line {line}: {error}") from None
-    return _assembled(member, graphs, threshold, with_classes)
+    return _assembled(member, graphs, options)
 
 
-def read_nel(member: Member, threshold: float | None, with_classes: bool) -> Collection:
+def read_nel(member: Member, options: Json) -> Collection:
     """Read a .nel file.
 
     A graph's nodes and edges come first, and the lines `g name` and `x class` close it.
@@ -96,7 +99,7 @@ def read_nel(member: Member, threshold: float | None, with_classes: bool) -> Col
         except ValueError as error:
             raise FairfoldError(f"{member}, line {line}: {error}") from None
         seen.add(words[0])
-    return _assembled(member, graphs, threshold, with_classes)
+    return _assembled(member, graphs, options)
 
 
 def gspan_text(heading: str, nodes: Iterable[str], edges: Iterable[tuple[int, int, str]]) -> str:
@@ -134,14 +137,12 @@ def _expected(forms: str, words: Sequence[str]) -> str:
     return f"expected {forms}, found {' '.join(words)[:60]!r}."
 
 
-def _assembled(
-    member: Member, graphs: Sequence[_Graph], threshold: float | None, with_classes: bool
-) -> Collection:
-    def place(row: int | None) -> str:
-        return str(member) if row is None else f"{member}, line {graphs[row].line}"
-
+def _assembled(member: Member, graphs: Sequence[_Graph], options: Json) -> Collection:
     builder = GraphBuilder()
     for graph in graphs:
         builder.add([(label,) for label in graph.nodes], graph.edges)
-    cells = [graph.class_name if with_classes else "" for graph in graphs]
-    return collect(builder.graphs(), cells, threshold, place, builder.repairs)
+    table = Table(str(member), ["label"], [Row(graph.line, [graph.class_name]) for graph in graphs])
+    columns = [] if options.get("label") is False else [0]
+    found = builder.graphs()
+    targets = parse_targets(table, columns, options, builder.repairs)
+    return collect(found, targets, table.source, builder.repairs)

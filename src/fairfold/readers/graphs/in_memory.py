@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairfold.errors import FairfoldError
+from fairfold.errors import FairfoldError, listed
 from fairfold.readers.files.tabular import Row, Table, normalised
 from fairfold.readers.graphs.graph_tables import Tables
 
@@ -20,11 +20,13 @@ class TableBuilder:
         self._graphs: list[_Record] = []
         self._nodes: list[_Record] = []
         self._edges: list[_Record] = []
+        self.label_headings: list[str] = []
+        """The columns of the table of graphs that hold the targets which were given."""
 
     def add_networkx(self, graph: Any, name: str, label: object = None) -> None:
-        """Add a networkx graph. Its class is `label`, or else one of the graph's attributes."""
+        """Add a networkx graph. Its targets are `label`, or else among its attributes."""
         own = _cells(graph.graph, taken=("graph", "node default", "edge default"))
-        self._graphs.append({"graph": name, **own} | _cells({"label": label}))
+        self._graphs.append({"graph": name, **own} | self._label_cells(label))
         number = {node: str(position) for position, node in enumerate(graph)}
         defaults = graph.graph.get("node_default", {}), graph.graph.get("edge_default", {})
         for node, data in graph.nodes(data=True):
@@ -40,17 +42,14 @@ class TableBuilder:
             ]
 
     def add_pyg(self, data: Any, name: str, one_hot: Mapping[str, bool], label: object) -> None:
-        """Add a PyG `Data` object. Its class is `label`, or else its `y`.
+        """Add a PyG `Data` object. Its targets are `label`, or else its `y`.
 
         `one_hot` says, for `x` and for `edge_attr`, whether the matrix holds one-hot labels.
         """
         if label is None and data.y is not None:
-            if (y := np.ravel(np.asarray(data.y))).size != 1:
-                raise FairfoldError(
-                    f"graph {name} has {y.size} values in `y`. Give one class for each as `labels`."
-                )
-            label = int(y[0]) if float(y[0]).is_integer() else y[0]
-        self._graphs.append({"graph": name, **_cells({"label": label})})
+            y = np.ravel(np.asarray(data.y))
+            label = [int(value) if float(value).is_integer() else value for value in y]
+        self._graphs.append({"graph": name, **self._label_cells(label)})
         for node, cells in enumerate(_rows(data, "x", data.num_nodes, one_hot)):
             self._nodes.append({"graph": name, "id": str(node), **cells})
         pairs = [] if data.edge_index is None else data.edge_index.T.tolist()
@@ -59,6 +58,25 @@ class TableBuilder:
         for (u, v), cells, weight in rows:
             cells = cells | _cells({"weight": weight})
             self._edges.append({"graph": name, "source": str(u), "target": str(v), **cells})
+
+    def _label_cells(self, label: Any) -> _Record:
+        """Return the cells for the next graph's targets: a value, a vector or a mapping of them."""
+        if label is None:
+            return {}
+        if not isinstance(label, Mapping):
+            is_vector = isinstance(label, list | tuple) or np.ndim(label) > 0
+            values = list(np.ravel(np.asarray(label, object))) if is_vector else [label]
+            names = [f"label {n + 1}" for n in range(len(values))] if values[1:] else ["label"]
+            label = dict(zip(names, values, strict=False))
+        headings = [str(name) for name in label]
+        self.label_headings = self.label_headings or headings
+        if set(headings) != set(self.label_headings):
+            raise FairfoldError(
+                f"graph {len(self._graphs)} has other targets ({listed(headings)}) than those "
+                f"before it ({listed(self.label_headings)}). Give each graph the same as `labels`, "
+                "with NaN for a missing one."
+            )
+        return dict.fromkeys(headings, "") | _cells(label)
 
     def tables(self, source: str) -> Tables:
         """Return the three tables. `source` is what messages call the data."""
@@ -69,13 +87,19 @@ class TableBuilder:
         )
 
 
-def tables_of(graphs: Iterable[Any], labels: Iterable[object] | None) -> Tables:
-    """Convert networkx graphs or PyG data to tables. Each graph's id is its position.
+def tables_of(graphs: Iterable[Any], labels: Any) -> Tables:
+    """Convert networkx graphs or PyG data to tables, as `builder_of` describes."""
+    return builder_of(graphs, labels).tables("the graphs")
 
-    `labels` has a class for each graph. If it is None, the classes come from the graphs themselves.
+
+def builder_of(graphs: Iterable[Any], labels: Any) -> TableBuilder:
+    """Collect networkx graphs or PyG data. Each graph's id is its position.
+
+    `labels` has a value or a vector for each graph, or is a data frame or a mapping with a column
+    for each endpoint. If it is None, the targets come from the graphs themselves.
     """
     graphs, builder = list(graphs), TableBuilder()
-    classes = [None] * len(graphs) if labels is None else list(labels)
+    classes = [None] * len(graphs) if labels is None else _label_rows(labels)
     if not graphs or len(classes) != len(graphs):
         raise FairfoldError(f"there are {len(graphs):,} graphs and {len(classes):,} labels.")
     one_hot = {key: _is_one_hot(graphs, key) for key in ("x", "edge_attr")}
@@ -91,7 +115,17 @@ def tables_of(graphs: Iterable[Any], labels: Iterable[object] | None) -> Tables:
         warnings.warn(
             f"These fields of the graphs are not read: {', '.join(unread)}.", stacklevel=2
         )
-    return builder.tables("the graphs")
+    return builder
+
+
+def _label_rows(labels: Any) -> list[Any]:
+    """Return the targets of each graph. Named columns give a mapping for each."""
+    if not (isinstance(labels, Mapping) or hasattr(labels, "columns")):
+        return list(labels)
+    columns = {name: list(labels[name]) for name in labels}
+    if len(set(map(len, columns.values()))) > 1:
+        raise FairfoldError("the columns of `labels` differ in length.")
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _is_one_hot(graphs: Sequence[Any], key: str) -> bool:

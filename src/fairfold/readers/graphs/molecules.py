@@ -15,9 +15,11 @@ from fairfold.data.labels import as_number
 from fairfold.errors import FairfoldError, listed
 from fairfold.readers.files import column_roles
 from fairfold.readers.files.archive import Member
-from fairfold.readers.files.label_parsing import label_column
 from fairfold.readers.files.tabular import Row, Table, normalised, read_table
 from fairfold.readers.graphs.collection import Collection, collect, group_numbers
+from fairfold.readers.targets.columns import target_choices, target_columns
+from fairfold.readers.targets.options import EVERY_COLUMN
+from fairfold.readers.targets.parsing import parse_targets
 
 _FIELD = re.compile(r"^>[^<\n]*<([^>\n]+)>.*\n(.*)", re.MULTILINE)
 _ORGANIC = re.compile(r"(Cl|Br|[CNOSPFcnos\d()=#./\\]|\[[^][ ]*\])+")
@@ -90,44 +92,46 @@ def _collect(
             raise FairfoldError(f"{table.source}: most molecules cannot be read ({lines}).")
         repairs[f"unreadable molecules skipped ({lines})"] = len(skipped)
 
-    read, threshold = replace(table, rows=[table.rows[r] for r in kept]), options.get("threshold")
-    label, grouping = _label_and_group(read, smiles, options)
-    if group == "scaffold" and column_roles.column_for(table, "group", {}) not in (None, label):
+    read = replace(table, rows=[table.rows[row] for row in kept])
+    labels, grouping = _labels_and_group(read, smiles, options)
+    if group == "scaffold" and column_roles.column_for(table, "group", {}) not in (None, *labels):
         repairs["cells of 'group' not used, since scaffolds are the groups"] = len(kept)
-    cells = [""] * len(kept) if label is None else read.column(label)
     groups = np.unique(scaffolds, return_inverse=True)[1] if scaffolds else None
-    named = _id_column(table, options, {smiles, label})
+    named = _id_column(table, options, {smiles, *labels})
     ids = names if named is None else table.column(named)
     return collect(
         builder.graphs(),
-        cells,
-        threshold,
-        read.place,
+        parse_targets(read, labels, options, repairs),
+        table.source,
         repairs,
-        choices=column_roles.chosen_columns(
-            table, smiles=smiles, label=label, id=named, group=grouping
-        )
+        choices=column_roles.chosen_columns(table, smiles=smiles)
+        | target_choices(table, labels)
+        | column_roles.chosen_columns(table, id=named, group=grouping)
         | {"bonds": "aromatic" if options["aromatic"] else "as drawn"},
         ids=[ids[row] for row in kept],
-        groups=groups if grouping is None else group_numbers(read, grouping, cells),
+        groups=groups if grouping is None else group_numbers(read, grouping, labels),
         unreadable={row: ids[row] for row in skipped},
     )
 
 
-def _label_and_group(
+def _labels_and_group(
     table: Table, smiles: int | None, options: Json
-) -> tuple[int | None, int | None]:
-    """Return the columns of the classes and of the groups.
+) -> tuple[list[int], int | None]:
+    """Return the columns of the targets, and that of the groups.
 
     A column headed `group` has the groups, unless it is named as the label or no other could be.
     """
-    wanted, has_threshold = options.get("label"), options.get("threshold") is not None
     by_scaffold = options.get("group") == "scaffold"
     group = None if by_scaffold else column_roles.column_for(table, "group", options)
-    label = label_column(table, wanted, has_threshold, {smiles, group})
-    if label is None and "group" not in options:
-        label = label_column(table, wanted, has_threshold, {smiles})
-    return label, None if group == label and "group" not in options else group
+    taken = {smiles, *map(table.find, options.get("ignore", ()))}
+    if options.get("label") == EVERY_COLUMN:
+        taken.add(_id_column(table, options, taken))
+    elif "ignore" in options:
+        raise FairfoldError('for molecules, `ignore` only takes effect with `label: "*"`.')
+    labels = target_columns(table, options, {*taken, group})
+    if not labels and "group" not in options:
+        labels = target_columns(table, options, taken)
+    return labels, None if group in labels and "group" not in options else group
 
 
 def _add(builder: GraphBuilder, molecule: Molecule, options: Json) -> None:
