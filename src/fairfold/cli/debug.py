@@ -76,7 +76,8 @@ def _run(store: Store, study: Study, cell: Cell, fold: int) -> bool:
     [experiment] = loaded.experiments(cell, [loaded.folds[fold]])
     selection = experiment.select(cell.search)
     print(f"{_trials(selection, variant.metrics[0])}\n", flush=True)
-    result = experiment.retrain(selection, protocol.final_runs, protocol.fresh_validation)
+    fresh = study.fresh_validation(variant)
+    result = experiment.retrain(selection, protocol.final_runs, fresh, variant.refits)
     if result.status is not Status.OK:
         print(f"The fold has no score: {result.status}.")
         return False

@@ -79,6 +79,10 @@ class Labels:
         counts = np.bincount(self.codes, minlength=len(self.classes))
         return dict(zip(self.classes, counts.tolist(), strict=True))
 
+    def varies(self) -> bool:
+        """Return whether any two targets differ."""
+        return len(np.unique(self.codes)) > 1
+
     def to_bundle(self) -> Bundle:
         return Bundle({"codes": self.codes, "offsets": self.offsets}, {"classes": self.classes})
 
@@ -151,6 +155,10 @@ class Values(Labels):
     def counts(self) -> dict[str, int]:
         """Return the number of labels of each endpoint."""
         return dict(zip(self.classes, self.present.sum(axis=0).tolist(), strict=True))
+
+    def varies(self) -> bool:
+        """Return whether any endpoint has two labels that differ."""
+        return any(len(np.unique(column[~np.isnan(column)])) > 1 for column in self.values.T)
 
     def to_bundle(self) -> Bundle:
         arrays = {"codes": self.codes, "offsets": self.offsets, "values": self.values}

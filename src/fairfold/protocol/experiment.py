@@ -63,15 +63,22 @@ class Experiment:
             self.trainer.store.put(note, Bundle(meta={"scores": scores}))
         return trials
 
-    def retrain(self, selection: Selection, runs: int, fresh: float | None) -> FoldResult:
+    def retrain(self, selection: Selection, runs: int, fresh: float | None, refit: bool = False) -> FoldResult:
         """Train the winner `runs` times from scratch, and predict the test units after each.
 
-        With `fresh`, each run holds out a new validation part of that size.
+        With `fresh`, each run holds out a new validation part of that size. With `refit`, each
+        trains on the validation units too, unless the learner cannot do without them.
         """
         status, chosen, results = selection.status, selection.chosen, []
+        refitted = None
         if chosen is not None:
+            point = self.trainer.without_validation(chosen.point, chosen.record) if refit else None
+            refitted = point is not None if refit else None
             for fold, seed in self.outer.final_runs(runs, fresh, self.seed):
-                training = self.final_run(fold, chosen.point, seed)
+                if point is None:
+                    training = self.final_run(fold, chosen.point, seed)
+                else:
+                    training = self.final_run(self.outer.whole(), point, seed)
                 if (status := training.status) is not Status.OK:
                     break
                 results.append(_final_run(training))
@@ -84,6 +91,7 @@ class Experiment:
             test=self.outer.test.tolist(),
             runs=results,
             oracle=self.test_labels is not None,
+            refitted=refitted,
         )
 
     def final_run(self, fold: Fold, point: Point, seed: int) -> Training:

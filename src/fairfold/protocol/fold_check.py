@@ -9,13 +9,13 @@ import numpy as np
 from fairfold.bundle import Array
 from fairfold.core.registry import load_task
 from fairfold.core.scoring import METRICS, Metric, metric_name
-from fairfold.data.labels import Labels, Values
+from fairfold.data.labels import Labels, TargetKind, Values
 from fairfold.errors import FairfoldError, listed
 from fairfold.ingest.sources import Source
 from fairfold.ingest.stages import StoredLabels
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
-from fairfold.protocol.split_stage import Generated, make_splits
+from fairfold.protocol.split_stage import Generated, Origin, make_splits
 from fairfold.protocol.splits import Split
 
 _MOST_FOLDS_ADVISED = 10
@@ -26,9 +26,10 @@ def metrics_of(task: str, references: Sequence[str]) -> dict[str, Metric]:
     return {metric_name(each): load_task(task).metric(each) for each in references}
 
 
-def need_every_class(metrics: Mapping[str, Metric]) -> bool:
-    """Return whether any of the metrics is a mean over the classes."""
-    return any(metric.needs_variety for metric in metrics.values())
+def need_every_class(metrics: Mapping[str, Metric], labels: Labels) -> bool:
+    """Return whether the labels are classes, and any of the metrics is a mean over them."""
+    has_classes = labels.kind is TargetKind.CLASSIFICATION
+    return has_classes and any(metric.needs_variety for metric in metrics.values())
 
 
 def shortfall(name: str, metric: Metric, truth: Labels) -> str | None:
@@ -38,8 +39,7 @@ def shortfall(name: str, metric: Metric, truth: Labels) -> str | None:
     from wrong ones, which average precision cannot without a true target.
     """
     if isinstance(truth, Values):
-        scores = metric.by_endpoint(truth, np.nan_to_num(truth.values)).values()
-        is_defined = any(score is not None for score in scores)
+        is_defined = truth.varies() or not metric.needs_variety
         return None if is_defined else f"has no labels that differ, and {name} needs some"
     if not (absent := [f"'{label}'" for label, count in truth.counts().items() if not count]):
         return None
@@ -82,7 +82,7 @@ class FoldUse:
         """Yield the name and the units of each part that is trained on, validated on or tested."""
         if len(split.test):
             yield "the test part", split.test
-        every_class = need_every_class(self.metrics)
+        every_class = need_every_class(self.metrics, labels)
         outer = OuterFold.of(
             index, split, labels, groups, self.inner_folds, seed=self.seed, every_class=every_class
         )
@@ -130,7 +130,8 @@ class FoldCheck:
             return False
 
     def _fault(self) -> str | None:
-        labels, found, every_class = self.labels, self.origin, need_every_class(self.use.metrics)
+        labels, found = self.labels, self.origin
+        every_class = need_every_class(self.use.metrics, labels)
         if isinstance(found, Generated):
             settings = vars(found)
             found = splits.generate(labels, **settings, groups=self.groups, every_class=every_class)
@@ -159,7 +160,7 @@ class FoldCheck:
             yield f"`validation: {share}`", larger
 
     def _other_use(self) -> Iterator[tuple[str, Self]]:
-        if need_every_class(self.use.metrics):
+        if need_every_class(self.use.metrics, self.labels):
             use = replace(self.use, metrics={"accuracy": METRICS["accuracy"]})
             yield "`metric: accuracy`", replace(self, use=use)
 
@@ -170,10 +171,11 @@ class FoldCheck:
 
 
 def checked_splits(
-    stored: StoredLabels, origin: Source | Generated, use: FoldUse, labelled: int | None, folds: int
+    stored: StoredLabels, origin: Origin, use: FoldUse, labelled: int | None, folds: int
 ) -> list[Split]:
     """Return what `make_splits` does, after checking the first `folds`, which are to be run."""
-    found = make_splits(stored, origin, labelled, use.seed, need_every_class(use.metrics))
-    whole = origin if isinstance(origin, Generated) else make_splits(stored, origin)
+    every_class = need_every_class(use.metrics, stored.labels)
+    found = make_splits(stored, origin, labelled, use.seed, every_class)
+    whole = origin if isinstance(origin, Generated) else make_splits(stored, origin, every_class=every_class)
     FoldCheck(stored.labels, stored.groups, whole, use, labelled, folds).require()
     return found

@@ -130,12 +130,15 @@ class FoldResult:
     runs: Sequence[FinalRun]
     oracle: bool = False
     """Whether the final runs were given the test labels. The JSON has this key only if so."""
+    refitted: bool | None = None
+    """Whether the final runs trained on the validation units too, if the study asked for that."""
 
     def to_json(self) -> Json:
         # `asdict` would copy every probability.
         parts = {"chosen": self.chosen and vars(self.chosen), "search": vars(self.search)}
         content = vars(self) | parts | {"runs": [vars(run) for run in self.runs]}
-        return {key: value for key, value in content.items() if key != "oracle" or self.oracle}
+        omitted = {"oracle": not self.oracle, "refitted": self.refitted is None}
+        return {key: value for key, value in content.items() if not omitted.get(key)}
 
     @classmethod
     def from_json(cls, content: Json) -> Self:
@@ -148,4 +151,5 @@ class FoldResult:
             content["test"],
             [FinalRun(**run | {"status": Status(run["status"])}) for run in content["runs"]],
             content.get("oracle", False),
+            content.get("refitted"),
         )

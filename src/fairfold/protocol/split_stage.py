@@ -1,4 +1,4 @@
-"""The splitting stage: the splits that all models share, generated or read from a file."""
+"""The splitting stage: the splits that all models share, generated, given or read from a file."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from fairfold.ingest.sources import Source
 from fairfold.ingest.stages import StoredLabels
 from fairfold.protocol import splits
 from fairfold.protocol.balance import mended_holdout
+from fairfold.protocol.given_splits import Given, given_split
 from fairfold.protocol.splits import Split
 from fairfold.store.keys import Recipe, digest_file
 
@@ -29,9 +30,13 @@ class Generated:
     repeats: int = 1
 
 
+Origin = Generated | Given | Source
+"""Where a data set's splits come from. A `Source` is a file that lists several folds."""
+
+
 def make_splits(
     stored: StoredLabels,
-    origin: Source | Generated,
+    origin: Origin,
     labelled: int | None = None,
     seed: int = 0,
     every_class: bool = False,
@@ -44,7 +49,7 @@ def make_splits(
     if not labels.classes:
         raise FairfoldError("no class labels were found. In a table, name the column as `label`.")
     if isinstance(labels, Values):
-        if len(np.unique(labels.values[labels.present])) < 2:
+        if not labels.varies():
             raise FairfoldError("no two labels differ, so there is nothing to learn.")
     elif len(labels.classes) < 2:
         raise FairfoldError(f"every label is '{labels.classes[0]}', so there is nothing to learn.")
@@ -53,6 +58,8 @@ def make_splits(
         found = _memo(
             stored, settings, lambda: splits.generate(labels, **settings, groups=stored.groups)
         )
+    elif isinstance(origin, Given):
+        found = [given_split(stored, origin, every_class)]
     else:
         found = _from_file(stored, origin)
     if labelled is None:
@@ -75,7 +82,7 @@ def split_for_export(
     draws += [None] * (_DRAWS if labels.strata()[units].min() < 0 else 1)
     for kept_whole in draws:
         kept, held = splits.holdout(labels.strata()[units], validation, rng, kept_whole)
-        if len(np.unique(labels.take(units[held]).codes)) > 1:
+        if labels.take(units[held]).varies():
             break
     if every_class:
         strata = labels.strata()[units]

@@ -206,34 +206,3 @@ def labelled_only(splits: Sequence[Split], labels: Labels) -> list[Split]:
                 raise FairfoldError(f"fold {index}: no item of `{name}` has a label.")
         kept.append(Split(**parts))
     return kept
-
-
-def warnings(splits: Sequence[Split], labels: Labels, groups: Array | None = None) -> list[str]:
-    """Return what a reader of the scores should know about these splits."""
-    tests = np.bincount(np.concatenate([split.test for split in splits]), minlength=len(labels))
-    tests = tests[np.diff(labels.offsets) > 0]
-    repeats = max(int(tests.min()), 1)
-    notes = [
-        f"class '{name}' has {counted(count, 'member')}, fewer than the {len(splits) // repeats} "
-        "folds, so some test folds lack it"
-        for name, count in labels.counts().items()
-        if count < len(splits) // repeats
-    ]
-    often = "once" if repeats == 1 else f"{repeats} times"
-    for items, how in ((tests == 0, "never test"), (tests > repeats, f"test more than {often}")):
-        if items.any():
-            notes.append(f"the splits {how} {counted(int(items.sum()), 'labelled item')}")
-    return [*notes, *_weak_parts(splits, labels, groups)]
-
-
-def _weak_parts(splits: Sequence[Split], labels: Labels, groups: Array | None) -> Iterator[str]:
-    """Yield notes on parts that share groups, or have one class though their size allows two."""
-    minority = 1 - max(labels.counts().values()) / len(labels.codes)
-    for name in ("test", "validation"):
-        codes = [labels.take(getattr(split, name)).codes for split in splits]
-        if count := sum(len(part) * minority >= 1 and not np.ptp(part) for part in codes):
-            yield f"the {name} part has only one class in {counted(int(count), 'fold')}"
-        if groups is not None:
-            shared = (np.isin(groups[getattr(s, name)], groups[s.train]).any() for s in splits)
-            if count := sum(map(bool, shared)):
-                yield f"the {name} part shares groups with training in {counted(count, 'fold')}"

@@ -50,7 +50,7 @@ def identify(study: Study, cell: Cell) -> Json:
         **({"rungs": cell.search.rungs} if isinstance(cell.search, Halving) else {}),
         "own_inputs": _own_inputs(cell.learner, cell.grid),
         "redraws_validation": splits in ("published", "file")
-        and study.protocol.fresh_validation is not None,
+        and cell.variant.final_validation == "fresh",
         "differences": setting.differences(
             study, cell, definition, same_data=published_data, same_splits=published_splits
         ),

@@ -97,11 +97,11 @@ class LoadedVariant:
     @cached_property
     def _use(self) -> FoldUse:
         metrics = metrics_of(self.variant.data.task, self.variant.metrics)
-        return FoldUse(metrics, **self.study.protocol.fold_use)
+        return FoldUse(metrics, **self.study.fold_use(self.variant))
 
     @property
     def _every_class(self) -> bool:
-        return need_every_class(self._use.metrics)
+        return need_every_class(self._use.metrics, self.labels.labels)
 
 
 def _reader(store: Store, data: DatasetConfig) -> Reader:

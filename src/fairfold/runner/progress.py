@@ -60,7 +60,8 @@ def follow(loaded: LoadedVariant, cell: Cell, verify: bool) -> list[FoldProgress
             selection = replay.select(cell.search)
             progress.done = loaded.study.selection_trainings(cell)
             progress.winner = selection.chosen.point if selection.chosen else None
-            result = replay.retrain(selection, protocol.final_runs, protocol.fresh_validation)
+            fresh = loaded.study.fresh_validation(cell.variant)
+            result = replay.retrain(selection, protocol.final_runs, fresh, cell.variant.refits)
             progress.done += progress.runs_left
             progress.result, progress.runs_left = result, 0
         folds.append(progress)

@@ -10,9 +10,10 @@ from fairfold.core.registry import load_task
 from fairfold.core.search import Search
 from fairfold.data.labels import TargetKind
 from fairfold.ingest.sources import Source
+from fairfold.protocol.given_splits import Given
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.records import Trial
-from fairfold.protocol.split_stage import Generated
+from fairfold.protocol.split_stage import Origin
 from fairfold.search.strategy import Strategy, search_for
 from fairfold.study.model_definitions import CostRates
 from fairfold.study.schema import Protocol
@@ -43,15 +44,24 @@ class Variant:
     data: DatasetConfig
     features: str | None
     vocabulary: str
-    splits: Source | Generated
+    splits: Origin
     folds: int
     labelled: int | None
     metrics: tuple[str, ...]
     """The metrics to report, each a name or a user's import path. The first one selects models."""
+    final_validation: str
+    """What the final runs do with the validation units: `fresh`, `reuse` or `refit`."""
+
+    @property
+    def refits(self) -> bool:
+        """Return whether the final runs train on the validation units too."""
+        return self.final_validation == "refit"
 
     @property
     def is_published(self) -> bool:
         """Return whether the splits are published ones."""
+        if isinstance(self.splits, Given):
+            return self.splits.is_published
         return isinstance(self.splits, Source) and self.splits.kind == "remote"
 
     @property
@@ -103,6 +113,15 @@ class Study:
     smoke: bool
     reduced_budget: bool
     """Whether its scores may understate its models, so that reports declare no win over them."""
+
+    def fresh_validation(self, variant: Variant) -> float | None:
+        """Return the size of each final run's new validation set, or None if none is drawn."""
+        return self.protocol.validation if variant.final_validation == "fresh" else None
+
+    def fold_use(self, variant: Variant) -> Json:
+        """Return the settings that `FoldUse` takes."""
+        settings = self.protocol.model_dump(include={"seed", "inner_folds", "final_runs"})
+        return settings | {"fresh_validation": self.fresh_validation(variant)}
 
     def selection_trainings(self, cell: Cell) -> int:
         """Return the number of trainings in a cell's model selection on one fold."""

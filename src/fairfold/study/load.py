@@ -10,9 +10,9 @@ from fairfold.bundle import Json
 from fairfold.code_digest.digests import code_digest
 from fairfold.core.registry import TASKS, load_task
 from fairfold.core.scoring import DEFAULT_METRICS
+from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError, unknown
 from fairfold.ingest.sources import Source
-from fairfold.protocol import splits
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.split_stage import Generated
 from fairfold.study.catalogue import catalogue
@@ -23,6 +23,7 @@ from fairfold.study.metrics import resolve_metrics
 from fairfold.study.model_definitions import ModelDefinition
 from fairfold.study.model_grids import Models
 from fairfold.study.schema import DatasetSection, StudyFile
+from fairfold.study.splits import SplitResolver, split_options
 from fairfold.study.target_kinds import check_target_kind
 from fairfold.study.yaml_loader import Document
 from fairfold.type_checks import checked
@@ -168,6 +169,10 @@ class _Resolver:
     def _variants(self, name: str, section: DatasetSection) -> Iterator[Variant]:
         data = self._data(name, section)
         metrics = self._metrics(data, section)
+        with self.document.at("protocol", "class_weights"):
+            if self.file.protocol.class_weights and data.target_kind != TargetKind.CLASSIFICATION:
+                raise ValueError(f"they are for classification, and {name} is {data.target_kind}.")
+        splits = SplitResolver(self.file, self.document.path.parent, section, data)
         choices: Sequence[str | None] = section.features or (None,)
         sizes: Sequence[int | None] = section.labelled or (None,)
         for features, labelled in dict.fromkeys(itertools.product(choices, sizes)):
@@ -175,8 +180,11 @@ class _Resolver:
                 with self.document.at("datasets", name, "features"):
                     load_task(data.task).check_features(features)
             with self.document.at("datasets", name, "splits"):
-                origin, folds = self._splits(data, features, section)
-            variant = Variant(data, features, section.vocabulary, origin, folds, labelled, metrics)
+                origin, folds = splits.resolve(features)
+            final = self.file.protocol.final_validation_for(origin)
+            variant = Variant(
+                data, features, section.vocabulary, origin, folds, labelled, metrics, final
+            )
             yield replace(variant, folds=1) if self.smoke else variant
 
     def _metrics(self, data: DatasetConfig, section: DatasetSection) -> tuple[str, ...]:
@@ -202,6 +210,8 @@ class _Resolver:
             else:
                 raise ValueError(f"{unknown('data set', name, known)} Or give it a `path`.")
             options = load_task(task).attach(options, self.document.path.parent)
+        with self.document.at("datasets", name, "splits"):
+            options = options | split_options(name, task, section)
         return DatasetConfig(name, task, source, options, counts)
 
     def _options(self, name: str, task: str, section: DatasetSection) -> Json:
@@ -268,39 +278,6 @@ class _Resolver:
                         else f"this needs models that differ only in the value of `{quantity}`."
                     )
         return tuple(dict.fromkeys(self.file.curves))
-
-    def _splits(
-        self, data: DatasetConfig, features: str | None, section: DatasetSection
-    ) -> tuple[Source | Generated, int]:
-        """Return where a data set's splits come from, and their number of folds."""
-        name, key, protocol = data.name, section.splits, self.file.protocol
-        if key in ("generated", "scaffold"):
-            groups = int(data.published.get("groups", protocol.folds))
-            folds = section.folds or min(protocol.folds, groups)
-            generated = Generated(folds, protocol.validation, protocol.seed, protocol.repeats)
-            return generated, folds * protocol.repeats
-        if protocol.repeats > 1:
-            raise ValueError("splits from a file cannot be drawn again, as `repeats` would.")
-        if key == "published":
-            source, folds = catalogue().splits(name, features), catalogue().published_folds
-        elif (path := self._resolve_path(key)).is_file():
-            try:
-                source, folds = Source.local(path), len(splits.read(path))
-            except FairfoldError as error:
-                raise FairfoldError(f"{path}: {error}") from None
-        elif path.suffix:
-            raise ValueError(f"there is no file {path}.")
-        else:
-            raise ValueError(
-                f"{unknown('splits', key, ['generated', 'scaffold', 'published'])} Or give a file."
-            )
-        if section.folds not in (None, folds):
-            raise ValueError(f"these splits have {folds} folds, but `folds` is {section.folds}.")
-        if not section.folds and "folds" in protocol.model_fields_set and protocol.folds != folds:
-            raise ValueError(
-                f"these splits have {folds} folds, but `protocol` has {protocol.folds}."
-            )
-        return source, folds
 
     def _resolve_path(self, path: str) -> Path:
         """Resolve a path relative to the folder of the study file."""

@@ -1,11 +1,15 @@
 """The keys of a study file. `docs/studies.md` explains each one."""
 
+import datetime
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from fairfold.bundle import Json
+from fairfold.errors import unknown
+from fairfold.protocol.given_splits import Given
+from fairfold.protocol.split_stage import Origin
 from fairfold.study.yaml_loader import Section
 from fairfold.training.limits import Limits
 
@@ -75,6 +79,47 @@ class ModelSection(Section):
     files: Annotated[list[str], BeforeValidator(_as_list)] = []
 
 
+def _as_text(value: Any) -> Any:
+    """Take a year or a date, which YAML has parsed, as the text that it was."""
+    return str(value) if type(value) in (int, datetime.date) else value
+
+
+_Date = Annotated[str | None, BeforeValidator(_as_text)]
+
+
+class SplitsSection(Section):
+    """One split, by a `column` that names each item's part or by a column of each item's `date`."""
+
+    column: str | int | None = None
+    date: str | int | None = None
+    test: float | None = Field(default=None, gt=0, lt=1)
+    test_from: _Date = None
+    validation_from: _Date = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.column is None) == (self.date is None):
+            raise ValueError("give either `column` or `date`.")
+        if self.date is None and (self.test or self.test_from or self.validation_from):
+            raise ValueError("`test`, `test_from` and `validation_from` are for a split by `date`.")
+        if self.test and self.test_from:
+            raise ValueError("give either `test` or `test_from`.")
+        return self
+
+
+def _as_splits(value: Any) -> Any:
+    """Check the kind that is meant, so that an error speaks of that kind alone."""
+    if not isinstance(value, dict | str):
+        raise ValueError(f"expected a name, a path or {{column: NAME}}, found {value!r:.60}.")
+    if isinstance(value, str):
+        return value
+    if "train" in value:
+        raise ValueError("save these lists of positions as a JSON file, and give its path.")
+    for key in value.keys() - SplitsSection.model_fields:
+        raise ValueError(unknown("key", key, SplitsSection.model_fields))
+    return SplitsSection.model_validate(value)
+
+
 class DatasetSection(Section):
     """A data set's keys. Any other key is one of the task's options for reading."""
 
@@ -84,7 +129,7 @@ class DatasetSection(Section):
     path: str | None = None
     features: _Names = None
     vocabulary: Literal["training", "range"] = "training"
-    splits: str = "generated"
+    splits: Annotated[str | SplitsSection, BeforeValidator(_as_splits)] = "generated"
     folds: int | None = Field(default=None, ge=2)
     metric: _Names = None
     labelled: Annotated[_Sizes | None, BeforeValidator(_as_list)] = None
@@ -122,7 +167,7 @@ class Protocol(Section):
     metric: _Names = None
     class_weights: Annotated[Any, BeforeValidator(_class_weights)] = None
     final_runs: int = Field(default=3, ge=1)
-    final_validation: Literal["fresh", "reuse"] = "fresh"
+    final_validation: Literal["fresh", "reuse", "refit"] = "fresh"
     seed: int = Field(default=0, ge=0)
     time_limit: Duration | None = None
     memory_limit: Size | None = None
@@ -131,16 +176,10 @@ class Protocol(Section):
     def limits(self) -> Limits:
         return Limits(self.time_limit, self.memory_limit)
 
-    @property
-    def fresh_validation(self) -> float | None:
-        """Return the size of each final run's new validation set, or None if none is drawn."""
-        return self.validation if self.final_validation == "fresh" else None
-
-    @property
-    def fold_use(self) -> Json:
-        """Return the settings that `FoldUse` takes."""
-        settings = self.model_dump(include={"seed", "inner_folds", "final_runs"})
-        return settings | {"fresh_validation": self.fresh_validation}
+    def final_validation_for(self, origin: Origin) -> str:
+        """Return `final_validation`. By default, a given split keeps its own validation part."""
+        is_default = "final_validation" not in self.model_fields_set
+        return "reuse" if is_default and isinstance(origin, Given) else self.final_validation
 
     @property
     def fold_settings(self) -> Json:

@@ -15,6 +15,8 @@ from fairfold.code_digest.digests import code_digest
 from fairfold.core.members import classes_in
 from fairfold.core.own_metrics import metric_identity
 from fairfold.ingest.sources import Source
+from fairfold.protocol.given_splits import Given
+from fairfold.protocol.split_stage import Generated
 from fairfold.report.identity import identify
 from fairfold.report.papers.errica import setting
 from fairfold.store.entries import Store
@@ -114,14 +116,15 @@ class Job:
                     customary=catalogue().customary_features(),
                 )
             case specs.SplitSpec:
-                origin, is_file = asdict(variant.splits), isinstance(variant.splits, Source)
+                origin, kind = asdict(variant.splits), type(variant.splits)
                 return specs.SplitSpec(
                     **common,
-                    file=origin if is_file else None,
-                    generated=None if is_file else origin,
+                    file=origin if kind is Source else None,
+                    generated=origin if kind is Generated else None,
+                    given=origin if kind is Given else None,
                     labelled=variant.labelled,
                     folds=variant.folds,
-                    use=protocol.fold_use,
+                    use=self.study.fold_use(variant),
                 )
             case specs.OuterFoldSpec:
                 fold = int(self.wildcards["fold"])
@@ -148,8 +151,12 @@ class Job:
                 trainings = study.selection_trainings(cell)
                 return specs.SelectSpec(**vars(grid), trainings=trainings)
             case specs.RetrainSpec:
-                runs, fresh = protocol.final_runs, protocol.fresh_validation
-                return specs.RetrainSpec(**vars(training), trainings=runs, fresh_validation=fresh)
+                return specs.RetrainSpec(
+                    **vars(training),
+                    trainings=protocol.final_runs,
+                    fresh_validation=study.fresh_validation(cell.variant),
+                    refit=cell.variant.refits,
+                )
         return grid
 
     def _results_spec(self, common: Common) -> Spec | None:
@@ -169,7 +176,7 @@ class Job:
                     benchmark=_BENCHMARK,
                     code=digest(code_digest(_BENCHMARK).parts),
                     seed=protocol.seed,
-                    fresh_validation=protocol.fresh_validation,
+                    fresh_validation=study.fresh_validation(self.cells[0].variant),
                 )
             case specs.PublishedSpec:
                 return specs.PublishedSpec(**common, published=published_figures(study.name))

@@ -11,6 +11,9 @@ from typing import NamedTuple, TypedDict
 
 from fairfold.bundle import Json
 from fairfold.core.search import Search
+from fairfold.ingest.sources import Source
+from fairfold.protocol.given_splits import Given
+from fairfold.protocol.split_stage import Generated, Origin
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.records import Trial
 from fairfold.search.strategy import Strategy, search_for
@@ -111,14 +114,21 @@ class FeaturesSpec(Spec):
 
 @dataclass(frozen=True, kw_only=True)
 class SplitSpec(Spec):
-    """The spec of a split job, with either a split `file` or the settings of `generated` splits."""
+    """The spec of a split job, with a split `file`, `generated` splits, or one `given` split."""
 
     file: Json | None = None
     generated: Json | None = None
+    given: Json | None = None
     labelled: int | None
     folds: int
     use: Json
     """What the study does with the folds, so that they can be checked before any training."""
+
+    @property
+    def origin(self) -> Origin:
+        if self.given:
+            return Given.from_json(self.given)
+        return Source(**self.file) if self.file else Generated(**self.generated or {})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,6 +179,7 @@ class RetrainSpec(TrainingSpec):
     trainings: int
     """The number of final runs."""
     fresh_validation: float | None
+    refit: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

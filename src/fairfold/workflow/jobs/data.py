@@ -12,6 +12,7 @@ from fairfold.protocol import splits as split_files
 from fairfold.protocol.fold_check import FoldUse, checked_splits, metrics_of, need_every_class
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.split_stage import Generated
+from fairfold.protocol.split_warnings import split_warnings
 from fairfold.store.files import read_json, write_json, write_text
 from fairfold.workflow.specs import (
     DataSource,
@@ -45,12 +46,11 @@ def features(spec: FeaturesSpec, reading: Path, out: Path) -> None:
 
 
 def split(spec: SplitSpec, reading: Path, out: Path) -> None:
-    """Write the outer folds, generated or from a file, if all their parts suit the metrics."""
-    origin = Source(**spec.file) if spec.file else Generated(**spec.generated or {})
+    """Write the outer folds, wherever they come from, if all their parts suit the metrics."""
     stored = stored_labels(spec, reading)
     use = FoldUse(metrics_of(spec.task, spec.metrics), **spec.use)
-    folds = checked_splits(stored, origin, use, spec.labelled, spec.folds)
-    for warning in split_files.warnings(folds, stored.labels, stored.groups):
+    folds = checked_splits(stored, spec.origin, use, spec.labelled, spec.folds)
+    for warning in split_warnings(folds, stored.labels, stored.groups):
         log.warning("Warning: %s.", warning)
     write_text(out, "[\n" + ",\n".join(json.dumps(fold.to_json()) for fold in folds) + "\n]\n")
 
@@ -58,7 +58,7 @@ def split(spec: SplitSpec, reading: Path, out: Path) -> None:
 def outer_fold(spec: OuterFoldSpec, reading: Path, splits: Path, out: Path) -> None:
     """Write one fold with its training and validation labels, and without its test labels."""
     stored, its_split = stored_labels(spec, reading), split_files.read(splits)[spec.fold]
-    every_class = need_every_class(metrics_of(spec.task, spec.metrics))
+    every_class = need_every_class(metrics_of(spec.task, spec.metrics), stored.labels)
     fold = OuterFold.of(
         spec.fold, its_split, stored.labels, stored.groups, **spec.settings, every_class=every_class
     )

@@ -67,7 +67,7 @@ def retrain(
 
 def write_final_runs(spec: RetrainSpec, experiment: Experiment, selection: Path, out: Path) -> None:
     selected = Selection.from_json(read_json(selection))
-    result = experiment.retrain(selected, spec.trainings, spec.fresh_validation)
+    result = experiment.retrain(selected, spec.trainings, spec.fresh_validation, spec.refit)
     write_json(out, {"names": _names(spec, experiment), **result.to_json()})
 
 
