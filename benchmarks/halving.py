@@ -36,7 +36,9 @@ def fold_result(dataset, model, pruning, fold):
     for trial in selection.trials:
         key = training_key(trial.point)
         epochs[key] = max(epochs.get(key, 0), trial.report["epochs"])
-    result = experiment.retrain(selection, protocol.final_runs, protocol.fresh_validation)
+    result = experiment.retrain(
+        selection, protocol.final_runs, study.fresh_validation(cell.variant)
+    )
     score = score_fold(result, loaded.labels.labels, {"": accuracy})["scores"][""]
     return sum(epochs.values()), round(selection.chosen.validation, 2), round(score, 2)
 

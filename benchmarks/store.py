@@ -35,7 +35,9 @@ def made_up(_trainer, request, _grid, missing, _later):
 def fill(store, study, cells):
     for cell in cells:
         for experiment in LoadedVariant.of(store, study, cell.variant).experiments(cell):
-            experiment.retrain(experiment.select(cell.search), 3, study.protocol.fresh_validation)
+            experiment.retrain(
+                experiment.select(cell.search), 3, study.fresh_validation(cell.variant)
+            )
 
 
 def look_up(store, addresses):

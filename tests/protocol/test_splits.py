@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
 from fairfold.protocol import splits
+from fairfold.protocol.split_warnings import split_warnings
 
 
 def labels_with(*sizes):
@@ -51,12 +52,12 @@ def test_the_seed_decides():
 
 def test_a_small_class_is_a_warning_that_names_it():
     labels = labels_with(30, 2)
-    [warning] = splits.warnings(splits.generate(labels, 5, 0.1, 0), labels)
+    [warning] = split_warnings(splits.generate(labels, 5, 0.1, 0), labels)
     assert "class 'c1' has 2 members, fewer than the 5 folds" in warning
 
 
 def test_test_folds_that_are_no_partition_are_reported():
-    assert splits.warnings(splits.parse([fold(), fold()]), labels_with(3, 3)) == [
+    assert split_warnings(splits.parse([fold(), fold()]), labels_with(3, 3)) == [
         "the splits never test 5 labelled items",
         "the splits test more than once 1 labelled item",
     ]

@@ -67,7 +67,9 @@ def assert_same_entry(store, new_address, old_address):
 def compare(store, study, cell, experiment):
     protocol, folder = study.protocol, cell_folder(study, cell)
     selection = experiment.select(cell.search)
-    result = experiment.retrain(selection, protocol.final_runs, protocol.fresh_validation)
+    result = experiment.retrain(
+        selection, protocol.final_runs, study.fresh_validation(cell.variant)
+    )
     for name, record, part in (("selection", selection, "trials"), ("final", result, "runs")):
         new, old = json.loads(json.dumps(record.to_json())), read_json(folder / name / "0.json")
         assert ["names", *new] == list(old), f"{folder}/{name} has other keys"

@@ -46,7 +46,7 @@ class Cell:
         started = Meter.seconds
         for experiment in self.experiments[:folds]:
             selection = experiment.select(self.cell.search)
-            experiment.retrain(selection, 1, self.study.protocol.fresh_validation)
+            experiment.retrain(selection, 1, self.study.fresh_validation(self.cell.variant))
         return Meter.seconds - started
 
 

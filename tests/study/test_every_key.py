@@ -202,7 +202,7 @@ def outcome(task, settings):
     [cell], protocol = study.cells, study.protocol
     last = LoadedVariant.of(Store(Path("store")), study, cell.variant).experiments(cell)[-1]
     selection = last.select(cell.search)
-    final = last.retrain(selection, protocol.final_runs, protocol.fresh_validation)
+    final = last.retrain(selection, protocol.final_runs, study.fresh_validation(cell.variant))
     assert final.runs
     scores = [trial.validation for trial in selection.trials]
     return json.dumps([scores, [run.probabilities for run in final.runs]])

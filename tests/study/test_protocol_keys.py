@@ -18,6 +18,7 @@ from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.split_warnings import split_warnings
 from fairfold.study.load import load_study
 from fairfold.study.schema import Protocol
 
@@ -62,7 +63,7 @@ def test_repeats_are_new_partitions_that_keep_the_first():
     assert [fold.to_json() for fold in once] == [fold.to_json() for fold in thrice[:4]]
     assert len({tuple(fold.test) for fold in thrice}) == 12
     assert np.bincount(np.concatenate([fold.test for fold in thrice])).tolist() == [3] * 120
-    assert splits.warnings(thrice, LABELS) == []
+    assert split_warnings(thrice, LABELS) == []
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(120) // 4])

@@ -125,7 +125,8 @@ def _check(reading: Reading, task: str, folds: int, metric: str | None) -> FoldC
     protocol = Protocol(final_runs=1)
     metrics = metrics_of(TASKS[task], [metric] if metric else [*load_task(TASKS[task]).metrics])
     origin = Generated(folds, protocol.validation, protocol.seed)
-    return FoldCheck(reading.labels, reading.groups, origin, FoldUse(metrics, **protocol.fold_use))
+    use = FoldUse(metrics, protocol.seed, None, protocol.final_runs, protocol.validation)
+    return FoldCheck(reading.labels, reading.groups, origin, use)
 
 
 def _relative_to_study(path: str, study: Path) -> str:

@@ -217,7 +217,7 @@ class Learner(ABC, Generic[Data, Model]):
         return self.predict(model, inputs, units)
 
     def without_validation(self, point: Point, report: Json) -> Point | None:
-        """Return the point to export when the validation units are trained on as well.
+        """Return the point for an export or a refit, which trains on the validation units too.
 
         `report` is that of the point's training during model selection. Return None if the
         validation units must stay apart, because `fit` stops early by them.

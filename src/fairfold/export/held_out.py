@@ -47,13 +47,15 @@ def held_out(loaded: LoadedVariant, cell: Cell) -> list[HeldOut]:
     """
     protocol, experiments = loaded.study.protocol, loaded.experiments(cell)
     results = [progress.result for progress in follow(loaded, cell, verify=False)]
+    fresh = loaded.study.fresh_validation(cell.variant)
     if not any(results):
         selection = experiments[0].select(cell.search)
-        results[0] = experiments[0].retrain(selection, 1, protocol.fresh_validation)
+        results[0] = experiments[0].retrain(selection, 1, fresh, cell.variant.refits)
     parts, taken = [], np.zeros(0, np.int64)
     for experiment, result in zip(experiments, results, strict=True):
         if result and result.status is Status.OK:
-            [(fold, _)] = experiment.outer.final_runs(1, protocol.fresh_validation, protocol.seed)
+            [(fold, _)] = experiment.outer.final_runs(1, fresh, protocol.seed)
+            fold = experiment.outer.whole() if result.refitted else fold
             part = HeldOut.of(result, loaded.labels.labels, fold.train.units, taken)
             parts += [part] if len(part.units) else []
             taken = np.concatenate((taken, part.units))

@@ -11,8 +11,8 @@ from fairfold.core.stable_ids import id_of
 from fairfold.data.labels import Labels
 from fairfold.errors import listed
 from fairfold.ingest.stages import Dataset, StoredLabels
-from fairfold.protocol import splits
 from fairfold.protocol.giveaways import giveaways
+from fairfold.protocol.split_warnings import split_warnings
 from fairfold.protocol.splits import Split
 from fairfold.store.keys import Recipe
 
@@ -39,7 +39,7 @@ def audit(dataset: Dataset, stored_labels: StoredLabels, folds: Sequence[Split])
         "grouped": "groups" in stored.arrays,
         "imbalance": _imbalance(labels, folds),
         "copies": {view: _duplicates(found, view, labels, folds) for view in found.meta},
-        "notes": [*notes, *splits.warnings(folds, labels, stored_labels.groups)],
+        "notes": [*notes, *split_warnings(folds, labels, stored_labels.groups)],
         "giveaways": leaks,
         "digests": dataset.digests | {"labels": stored_labels.pointer["digest"]},
     }

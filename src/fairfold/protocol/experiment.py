@@ -63,7 +63,9 @@ class Experiment:
             self.trainer.store.put(note, Bundle(meta={"scores": scores}))
         return trials
 
-    def retrain(self, selection: Selection, runs: int, fresh: float | None, refit: bool = False) -> FoldResult:
+    def retrain(
+        self, selection: Selection, runs: int, fresh: float | None, refit: bool = False
+    ) -> FoldResult:
         """Train the winner `runs` times from scratch, and predict the test units after each.
 
         With `fresh`, each run holds out a new validation part of that size. With `refit`, each
@@ -72,7 +74,7 @@ class Experiment:
         status, chosen, results = selection.status, selection.chosen, []
         refitted = None
         if chosen is not None:
-            point = self.trainer.without_validation(chosen.point, chosen.record) if refit else None
+            point = self.point_to_refit(chosen) if refit else None
             refitted = point is not None if refit else None
             for fold, seed in self.outer.final_runs(runs, fresh, self.seed):
                 if point is None:
@@ -93,6 +95,10 @@ class Experiment:
             oracle=self.test_labels is not None,
             refitted=refitted,
         )
+
+    def point_to_refit(self, chosen: Trial) -> Point | None:
+        """Return the winner as it trains without validation units, or None if it needs them."""
+        return self.trainer.without_validation(chosen.point, chosen.report)
 
     def final_run(self, fold: Fold, point: Point, seed: int) -> Training:
         """Train one point, predict the test units, and keep the model."""

@@ -11,7 +11,6 @@ from fairfold.core.registry import load_task
 from fairfold.core.scoring import METRICS, Metric, metric_name
 from fairfold.data.labels import Labels, TargetKind, Values
 from fairfold.errors import FairfoldError, listed
-from fairfold.ingest.sources import Source
 from fairfold.ingest.stages import StoredLabels
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
@@ -176,6 +175,10 @@ def checked_splits(
     """Return what `make_splits` does, after checking the first `folds`, which are to be run."""
     every_class = need_every_class(use.metrics, stored.labels)
     found = make_splits(stored, origin, labelled, use.seed, every_class)
-    whole = origin if isinstance(origin, Generated) else make_splits(stored, origin, every_class=every_class)
+    whole = (
+        origin
+        if isinstance(origin, Generated)
+        else make_splits(stored, origin, every_class=every_class)
+    )
     FoldCheck(stored.labels, stored.groups, whole, use, labelled, folds).require()
     return found

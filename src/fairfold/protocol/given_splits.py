@@ -49,7 +49,9 @@ def given_split(stored: StoredLabels, given: Given, every_class: bool) -> Split:
     if not len(validation):
         train = train[np.diff(labels.offsets)[train] > 0]
         if len(train) < 2:
-            raise FairfoldError(f"the split has {counted(len(train), 'labelled item')} to train on.")
+            raise FairfoldError(
+                f"the split has {counted(len(train), 'labelled item')} to train on."
+            )
         groups = None if stored.groups is None else stored.groups[train]
         rng, strata = np.random.default_rng(given.seed), labels.take(train).strata()
         kept, held = splits.balanced_holdout(strata, given.validation, rng, groups, every_class)

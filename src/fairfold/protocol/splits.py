@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from fairfold.bundle import Array, Json
 from fairfold.data.labels import Labels
-from fairfold.errors import FairfoldError, counted
+from fairfold.errors import FairfoldError
 from fairfold.protocol.balance import mended_folds, mended_holdout
 
 

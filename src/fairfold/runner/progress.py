@@ -89,6 +89,12 @@ class _Replay(Experiment):
         self._count(points, stored)
         return self.score(points, [[*filter(None, trainings)] for trainings in stored])
 
+    def point_to_refit(self, chosen: Trial) -> Point | None:
+        [training] = self.trainer.stored(self.inner[0], [chosen.point], self.selection_seed)
+        if training is None:
+            raise NotStoredError
+        return self.trainer.without_validation(chosen.point, training.report)
+
     def final_run(self, fold: Fold, point: Point, seed: int) -> Training:
         [training] = self.final_trainer.stored(fold, [point], seed, self.outer.test)
         if training is None:

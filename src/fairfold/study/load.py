@@ -14,7 +14,6 @@ from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError, unknown
 from fairfold.ingest.sources import Source
 from fairfold.protocol.grid import Grid
-from fairfold.protocol.split_stage import Generated
 from fairfold.study.catalogue import catalogue
 from fairfold.study.cells import Cell, DatasetConfig, Study, Variant
 from fairfold.study.curves import LABELLED, positions

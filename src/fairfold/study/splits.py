@@ -28,10 +28,9 @@ def split_options(name: str, task: str, section: DatasetSection) -> Json:
     elif key == "ogb_scaffold":
         split_by = key
     elif key == "published" and not (known and known.splits):
-        if section.path and task == TASKS["graphs"]:
-            split_by = known.split_by if known and known.split_by else {"folder": True}
-        elif known:
-            split_by = known.split_by
+        split_by = getattr(known, "split_by", None)
+        if section.path and task == TASKS["graphs"] and not split_by:
+            split_by = {"folder": True}
     if split_by and task != TASKS["graphs"]:
         raise ValueError("these splits are for whole graphs. Give a file of positions instead.")
     return {"split_by": split_by} if split_by else {}

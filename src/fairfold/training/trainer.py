@@ -161,6 +161,17 @@ class Trainer:
         entry = self._once_for_grid(points, take_each, **fold_digests(fold), step=name, seed=seed)
         return list(entry.meta["outcomes"])
 
+    def without_validation(self, point: Point, report: Json) -> Point | None:
+        """Return what the learner's method of this name does. The answer is stored."""
+
+        def ask() -> Bundle:
+            with _running([point]):
+                found = self.learner.without_validation(*own_copy(self.learner, (point, report)))
+            return Bundle(meta={"point": None if found is None else dict(found)})
+
+        found: Point | None = self._once_for_grid([point], ask, refit=digest(report)).meta["point"]
+        return found
+
     @cached_property
     def learner(self) -> Learner[Any, Any]:
         return load_learner(self.import_path)

@@ -13,9 +13,9 @@ from fairfold.bundle import Json
 from fairfold.core.search import Search
 from fairfold.ingest.sources import Source
 from fairfold.protocol.given_splits import Given
-from fairfold.protocol.split_stage import Generated, Origin
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.records import Trial
+from fairfold.protocol.split_stage import Generated, Origin
 from fairfold.search.strategy import Strategy, search_for
 from fairfold.store.entries import Store
 

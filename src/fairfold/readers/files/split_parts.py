@@ -63,8 +63,8 @@ def _day(text: str, form: str | None) -> date | None:
 
 def lists_one_split(path: Path) -> bool:
     """Return whether `path` is for `read_positions`, and is not a list of folds."""
-    with archive.files_at(path) as files:
-        return path.is_dir() or len(files) > 1 or b"{" in files[0].start(64).partition(b"[")[0]
+    with archive.members(path) as files:
+        return path.is_dir() or len(files) != 1 or b"{" in files[0].start(64).partition(b"[")[0]
 
 
 def read_positions(path: Path) -> list[Array]:
@@ -74,7 +74,7 @@ def read_positions(path: Path) -> list[Array]:
     `train.csv.gz`, that has a position on each line.
     """
     with archive.members(path) as files:
-        named = _from_folder(files) if path.is_dir() or files[1:] else _from_json(files[0])
+        named = _from_folder(files) if path.is_dir() or len(files) != 1 else _from_json(files[0])
     parts: list[list[int]] = [[] for _ in PARTS]
     home: dict[int, str] = {}
     for name, positions in named:
@@ -106,7 +106,7 @@ def _from_json(file: archive.Member) -> list[tuple[str, Any]]:
 def _from_folder(files: Sequence[archive.Member]) -> list[tuple[str, Any]]:
     named: list[tuple[str, Any]] = []
     for file in files:
-        if (name := Path(file.name).name.partition(".")[0]).casefold() in _SPELLINGS:
+        if (name := file.path.name.partition(".")[0]).casefold() in _SPELLINGS:
             with file.text() as text:
                 words = text.read().split()
             named.append((name, [int(word) if word.isdecimal() else word for word in words]))

@@ -11,7 +11,6 @@ from fairfold.protocol import audit as auditing
 from fairfold.protocol import splits as split_files
 from fairfold.protocol.fold_check import FoldUse, checked_splits, metrics_of, need_every_class
 from fairfold.protocol.folds import OuterFold
-from fairfold.protocol.split_stage import Generated
 from fairfold.protocol.split_warnings import split_warnings
 from fairfold.store.files import read_json, write_json, write_text
 from fairfold.workflow.specs import (

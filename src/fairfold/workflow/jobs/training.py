@@ -1,5 +1,6 @@
 """The stages that train. They are given the label-free data, and one fold without test labels."""
 
+import logging
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from fairfold.workflow.specs import (
     StepSpec,
     TrainingSpec,
 )
+
+log = logging.getLogger(__name__)
 
 
 def prepare(spec: GridSpec, dataset: Path, others: list[Path], out: Path) -> None:
@@ -68,6 +71,8 @@ def retrain(
 def write_final_runs(spec: RetrainSpec, experiment: Experiment, selection: Path, out: Path) -> None:
     selected = Selection.from_json(read_json(selection))
     result = experiment.retrain(selected, spec.trainings, spec.fresh_validation, spec.refit)
+    if result.refitted is False:
+        log.warning("Warning: it needs its validation part, so the final runs do not train on it.")
     write_json(out, {"names": _names(spec, experiment), **result.to_json()})
 
 
