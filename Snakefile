@@ -26,7 +26,7 @@ include: "rules/cluster.smk"
 
 SUMMARY = [
     plan.every(f"{STUDY}/summary.txt"),
-    [plan.every(f"{STUDY}/tables/{table}.csv") for table in TABLE_PARTS],
+    CSV_TABLES,
     plan.every(f"{CELL}/predictions.csv"),
     plan.every(f"{VARIANT}/splits.json"),
 ]
@@ -49,7 +49,7 @@ rule all:
 
 
 rule tables:
-    """Build the five tables below, the predictions, the splits and the summary, but no figure."""
+    """Build the tables below, the predictions, the splits and the summary, but no figure."""
     input:
         SUMMARY,
 
@@ -70,6 +70,12 @@ rule runs:
     """Tabulate each final run's test scores."""
     input:
         plan.every(f"{STUDY}/tables/runs.csv"),
+
+
+rule endpoints:
+    """Tabulate each endpoint's test scores, for regression and multilabel data."""
+    input:
+        plan.every(f"{STUDY}/tables/endpoints.csv", where=has_endpoints),
 
 
 rule trials:

@@ -1,6 +1,10 @@
 # Scores, tables and curves.
 
 
+def has_endpoints(cell):
+    return cell.variant.data.target_kind != "classification"
+
+
 rule score:
     """Score a cell's predictions against the test labels."""
     input:
@@ -25,9 +29,14 @@ TABLE_PARTS = {
     "scores": plan.every(f"{CELL}/scores.json"),
     "folds": plan.every(f"{CELL}/scores.json"),
     "runs": plan.every(f"{CELL}/scores.json"),
+    "endpoints": plan.every(f"{CELL}/scores.json", where=has_endpoints),
     "trials": plan.every(f"{CELL}/selection/{{fold}}.json"),
     "datasets": plan.every(f"{VARIANT}/audit.json"),
 }
+CSV_TABLES = [
+    plan.every(f"{STUDY}/tables/{table}.csv", has_endpoints if table == "endpoints" else bool)
+    for table in TABLE_PARTS
+]
 
 
 rule table:
@@ -69,7 +78,7 @@ rule curve:
 rule summary:
     """Write the table to print. It comes last, when all the files that it mentions exist."""
     input:
-        tables=expand(f"{STUDY}/tables/{{table}}.csv", table=TABLE_PARTS, allow_missing=True),
+        tables=lambda wildcards: [path for paths in CSV_TABLES for path in paths(wildcards)],
         scores=TABLE_PARTS["scores"],
         audits=TABLE_PARTS["datasets"],
     output:

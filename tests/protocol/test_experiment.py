@@ -12,7 +12,8 @@ from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
-from fairfold.protocol.score import predictions, score_fold
+from fairfold.protocol.predictions import predictions
+from fairfold.protocol.score import score_fold
 from trainers import NETWORK, select, setting, stored, with_limits
 
 METRICS = {"accuracy": accuracy}

@@ -7,7 +7,7 @@ from statistics import pstdev
 import pytest
 
 import toys
-from fairfold.core.metrics import accuracy
+from fairfold.core.scoring import METRICS
 from fairfold.data.labels import Labels
 from fairfold.protocol.records import FinalRun, FoldResult, SearchSummary, Trial
 from fairfold.protocol.score import score_cell, score_fold
@@ -22,6 +22,7 @@ from fairfold.study.schema import Protocol
 from fairfold.training.result import Status
 from trainers import select, setting
 
+ACCURACY = {"accuracy": METRICS["accuracy"]}
 HITS = [4, 3, 1]
 SCORES = [25 * hits for hits in HITS]
 
@@ -31,7 +32,7 @@ def cell(model="m", hits=HITS, cpu=2.0, **identity):
     runs = [FinalRun(Status.OK, 5, 5, {}, "", [[1, 0]] * n + [[0, 1]] * (4 - n), cpu) for n in hits]
     search = SearchSummary(1, 5, {}, cpu)
     fold = FoldResult(0, Status.OK, Trial({}, 50, Status.OK), search, "ab", [0, 1, 2, 3], runs)
-    scored = score_cell([fold], Labels.of([[c] for c in "aaaab"]), {"accuracy": accuracy}, None)
+    scored = score_cell([fold], Labels.of([[c] for c in "aaaab"]), ACCURACY, None)
     names = {"dataset": "D", "features": "labels", "model": model}
     return {"names": names, "identity": {"card": None, "splits": "file", **identity}, **scored}
 
@@ -48,7 +49,7 @@ def test_one_fold_has_the_deviation_of_its_runs_and_says_so():
         methods.paragraph(results, Protocol().model_dump()),
         methods.checklist(results).markdown(),
     ):
-        assert "over the final runs" in text
+        assert "over the seeds" in text
         assert "over the folds" not in text
     [row] = result_rows.scores([cell(hits=[3])])
     assert (row["std"], score_text(row, 1)) == (None, "75.0")
@@ -91,10 +92,10 @@ def test_cpu_seconds_leave_out_waiting(monkeypatch):
     times = [[t.seconds, t.cpu_seconds, t.own_cpu_seconds] for t in selection.trials]
     assert times == [pytest.approx([10, 1, 1]), pytest.approx([20, 2, 1])]
     final = experiment.retrain(selection, 2, 0.1)
-    scored = score_fold(final, labels, {"accuracy": accuracy})
+    scored = score_fold(final, labels, ACCURACY)
     assert [scored["seconds"], scored["cpu_seconds"]] == pytest.approx([40, 4])
     older = replace(final, runs=[replace(run, own_cpu_seconds=None) for run in final.runs])
-    assert score_fold(older, labels, {"accuracy": accuracy})["cpu_seconds"] is None
+    assert score_fold(older, labels, ACCURACY)["cpu_seconds"] is None
 
 
 @pytest.mark.parametrize(("cpu", "clock", "seconds"), [(2.0, "CPU", 8), (None, "wall-clock", 20)])

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from fairfold.bundle import Json
+from fairfold.data.labels import TargetKind
+from fairfold.report.scales import digits_for
 from fairfold.report.summary import aligned, score_text
 from fairfold.store.files import read_json
 from fairfold.study.cells import Study
 from fairfold.workflow.paths import cell_folder
 
-_NAMES = ("dataset", "features", "model", "id", "label", "predicted")
+_NAMES = ("dataset", "features", "model", "endpoint", "id", "label", "predicted")
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +34,8 @@ class Results:
         Each final run's prediction for each test item.
     runs : DataFrame
         The test score and the epochs of each final run.
+    endpoints : DataFrame
+        The test scores of each endpoint. It is empty if all the data sets have classes.
     """
 
     scores: pd.DataFrame
@@ -39,6 +44,7 @@ class Results:
     datasets: pd.DataFrame
     predictions: pd.DataFrame
     runs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    endpoints: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
         table = self._table()
@@ -50,15 +56,23 @@ class Results:
     def _table(self) -> pd.DataFrame:
         """Return the scores as text, with a row for each variant and metric, and models across."""
         scores = self.scores.astype(object).where(self.scores.notna(), None).to_dict("records")
-        in_percent = {row["metric"] for row in scores if abs(row["mean"] or 0) > 1}
-        rows: dict[tuple[str, ...], dict[str, str]] = {}
+        groups: dict[tuple[str, ...], list[Json]] = {}
         for row in scores:
-            names = row["dataset"], row["features"], row["metric"], str(row["folds"])
-            model = f"{row['model']} (oracle)" if row.get("oracle") else row["model"]
-            digits = 1 if row["metric"] in in_percent else 3
-            rows.setdefault(names, {})[model] = score_text(row, digits)
+            metric = row["metric"] + (" (lower is better)" if row.get("better") == "lower" else "")
+            names = row["dataset"], row["features"], metric, str(row["folds"])
+            groups.setdefault(names, []).append(row)
+        rows = {names: _by_model(group) for names, group in groups.items()}
         left = pd.DataFrame(list(rows), columns=["data set", "features", "metric", "folds"])
         return pd.concat([left, pd.DataFrame(list(rows.values())).fillna("")], axis=1)
+
+
+def _by_model(rows: list[Json]) -> dict[str, str]:
+    """Format the scores of one variant by one metric."""
+    digits = digits_for(rows[0]["metric"], (row["mean"] for row in rows))
+    return {
+        f"{row['model']} (oracle)" if row.get("oracle") else row["model"]: score_text(row, digits)
+        for row in rows
+    }
 
 
 def read_results(study: Study) -> Results:
@@ -68,7 +82,9 @@ def read_results(study: Study) -> Results:
         _frame(cell / "predictions.csv").assign(**read_json(cell / "scores.json")["names"])
         for cell in cells
     ]
-    names = "scores", "folds", "trials", "datasets", "runs"
+    names = ["scores", "folds", "trials", "datasets", "runs"]
+    if any(c.variant.data.target_kind is not TargetKind.CLASSIFICATION for c in study.cells):
+        names.append("endpoints")
     tables = {name: _frame(cells[0].parents[3] / "tables" / f"{name}.csv") for name in names}
     return Results(**tables, predictions=pd.concat(predictions, ignore_index=True))
 
@@ -78,8 +94,11 @@ def _frame(path: Path) -> pd.DataFrame:
 
     The apostrophe that stops a spreadsheet from reading a name as a formula is removed.
     """
-    as_text = dict.fromkeys(_NAMES, "string")
+    names = [*_NAMES]
+    if "true" in pd.read_csv(path, nrows=0).columns:
+        names.remove("predicted")  # It is a number, and not the name of a class.
+    as_text = dict.fromkeys(names, "string")
     frame = pd.read_csv(path, dtype=as_text, keep_default_na=False, na_values=[""])
-    for name in frame.columns.intersection(_NAMES):
+    for name in frame.columns.intersection(names):
         frame[name] = frame[name].str.replace(r"^'(?=[=@+\-\t\r])", "", regex=True)
     return frame

@@ -9,12 +9,13 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from fairfold.core.registry import load_task
 from fairfold.core.user_code import is_own
 from fairfold.core.user_guard import any_file_allowed
 from fairfold.errors import FairfoldError, counted, unknown
+from fairfold.protocol.fold_check import metrics_of
 from fairfold.protocol.records import Selection
 from fairfold.protocol.score import score_fold
+from fairfold.report.scales import digits_for, number_text
 from fairfold.report.summary import aligned
 from fairfold.runner.in_process import LoadedVariant
 from fairfold.runner.scratch import scratch_store
@@ -75,15 +76,16 @@ def _run(store: Store, study: Study, cell: Cell, fold: int) -> bool:
     )
     [experiment] = loaded.experiments(cell, [loaded.folds[fold]])
     selection = experiment.select(cell.search)
-    print(f"{_trials(selection, variant.metrics[0])}\n", flush=True)
+    metrics = metrics_of(variant.data.task, variant.metrics)
+    print(f"{_trials(selection, next(iter(metrics)))}\n", flush=True)
     fresh = study.fresh_validation(variant)
     result = experiment.retrain(selection, protocol.final_runs, fresh, variant.refits)
     if result.status is not Status.OK:
         print(f"The fold has no score: {result.status}.")
         return False
-    metrics = {name: load_task(variant.data.task).metric(name) for name in variant.metrics}
     for name, score in score_fold(result, loaded.labels.labels, metrics)["scores"].items():
-        print(f"Test {name}: {score:.4f}, over {counted(len(result.runs), 'final run')}")
+        text = number_text(score, max(digits_for(name, [score]), 4))
+        print(f"Test {name}: {text}, over {counted(len(result.runs), 'final run')}")
     return True
 
 
@@ -92,12 +94,13 @@ def _trials(selection: Selection, metric: str) -> str:
     points = [trial.point for trial in selection.trials]
     names = dict.fromkeys(name for point in points for name in point)
     varied = [name for name in names if any(p.get(name) != points[0].get(name) for p in points)]
+    digits = max(digits_for(metric, (trial.validation for trial in selection.trials)), 4)
     rows = [[*varied, f"validation {metric}", "status", "epochs run", "seconds", ""]]
     for number, trial in enumerate(selection.trials):
         rows.append(
             [
                 *(json.dumps(trial.point.get(name)).strip('"') for name in varied),
-                "" if trial.validation is None else f"{trial.validation:.4f}",
+                "" if trial.validation is None else number_text(trial.validation, digits),
                 str(trial.status),
                 str(trial.report.get("epochs", "")),
                 f"{trial.seconds:.1f}",

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from fairfold.bundle import Json
 from fairfold.core.branches import Branch
-from fairfold.core.registry import load_task
 from fairfold.errors import counted
 from fairfold.protocol.audit import audit
-from fairfold.protocol.score import score_cell
+from fairfold.protocol.fold_check import metrics_of
+from fairfold.protocol.score import scales, score_cell
 from fairfold.report.identity import identify
 from fairfold.report.summary import aligned
 from fairfold.runner.in_process import LoadedVariant
@@ -84,17 +84,23 @@ def write_report(name: str, smoke: bool) -> Path:
 
     study, cells, audits = load_study(name, smoke), [], dict[tuple[str, str], Json]()
     for cell, names, loaded, folds in _progress(name, study, verify=True):
-        key, metrics = (names["dataset"], names["features"]), cell.variant.metrics
+        key, data = (names["dataset"], names["features"]), cell.variant.data
+        metrics = metrics_of(data.task, cell.variant.metrics)
         if loaded and key not in audits:
             with suppress(NotStoredError):
-                found = audit(loaded.dataset, loaded.labels, loaded.splits())
+                found = audit(loaded.dataset, loaded.labels, loaded.splits(), metrics)
                 audits[key] = {"names": names, **found}
         results = [fold.result for fold in folds if fold.result]
-        scored: Json = {"metrics": metrics, "oracle": Branch.ORACLE in cell.branches, "folds": []}
+        scored: Json = {
+            "oracle": Branch.ORACLE in cell.branches,
+            "kind": data.target_kind,
+            "metrics": list(metrics),
+            "scales": scales(metrics),
+            "folds": [],
+        }
         if loaded and len(results) == cell.variant.folds:
-            task, seen = load_task(loaded.dataset.task), audits.get(key, {}).get("seen")
-            functions = {metric: task.metric(metric) for metric in metrics}
-            scored = score_cell(results, loaded.labels.labels, functions, seen)
+            stored, seen = loaded.labels, audits.get(key, {}).get("seen")
+            scored = score_cell(results, stored.labels, metrics, seen, stored.groups, not smoke)
         cells.append({"names": names, "identity": identify(study, cell), **scored})
     path = Path(study_folder(study), "report-so-far.html")
     study_results = StudyResults.of(cells, audits.values())

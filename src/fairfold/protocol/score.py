@@ -1,21 +1,20 @@
 """Scoring: the one stage in which predictions meet test labels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 
 from fairfold.bundle import Array, Json
 from fairfold.core.scoring import Metric
-from fairfold.data.labels import Labels
-from fairfold.data.ragged import owners_of
-from fairfold.errors import FairfoldError
+from fairfold.data.labels import Labels, TargetKind, Values
+from fairfold.protocol.bootstrap import bootstrap
 from fairfold.protocol.fold_check import shortfall
+from fairfold.protocol.predictions import aligned_runs, sample_for_plot
 from fairfold.protocol.records import FoldResult, total
 from fairfold.store.keys import digest
 from fairfold.training.result import Status
-
-PREDICTION_COLUMNS = ("fold", "run", "position", "id", "label", "predicted", "probability")
 
 
 def score_cell(
@@ -23,17 +22,34 @@ def score_cell(
     labels: Labels,
     metrics: Mapping[str, Metric],
     seen: Sequence[Sequence[int]] | None,
+    groups: Array | None = None,
+    resample: bool = True,
 ) -> Json:
-    """Score all the folds of a cell. `seen` has each fold's test units that duplicate others."""
-    return {
+    """Score all the folds of a cell. `seen` has each fold's test units that duplicate others.
+
+    With `resample`, a single fold also gets a bootstrap over its test units, or their `groups`.
+    """
+    scored: Json = {
         "oracle": results[0].oracle,
+        "kind": labels.kind,
         "metrics": list(metrics),
+        "scales": scales(metrics),
         "splits": digest([sorted(result.test) for result in results]),
         "folds": [
             score_fold(result, labels, metrics, seen[result.fold] if seen else None)
             for result in results
         ],
     }
+    if any(result.status is not Status.OK for result in results):
+        return scored
+    if isinstance(labels, Values) and labels.kind is TargetKind.REGRESSION:
+        scored["sample"] = sample_for_plot(results, labels)
+    if resample and len(results) == 1:
+        test = np.array(results[0].test)
+        truth, keys = labels.take(test), test if groups is None else groups[test]
+        runs = list(aligned_runs(results[0], truth))
+        scored["bootstrap"] = bootstrap(next(iter(metrics.values())), truth, runs, keys)
+    return scored
 
 
 def score_fold(
@@ -49,10 +65,11 @@ def score_fold(
     """
     scores: dict[str, float | None] = dict.fromkeys(metrics)
     by_run: list[Json] = []
+    more: Json = {}
     unseen, test = None, np.array(result.test)
     if result.status is Status.OK:
         truth = labels.take(test)
-        runs = list(_aligned_runs(result, truth))
+        runs = list(aligned_runs(result, truth))
         by_run = [
             {
                 "scores": {name: metric(truth, run) for name, metric in metrics.items()},
@@ -61,6 +78,9 @@ def score_fold(
             for run, final in zip(runs, result.runs, strict=True)
         ]
         scores = {name: fmean(run["scores"][name] for run in by_run) for name in metrics}
+        more["runs_agree"] = len(runs) > 1 and all(np.array_equal(r, runs[0]) for r in runs)
+        if isinstance(truth, Values):
+            more["endpoints"] = _by_endpoint(truth, runs, metrics)
         if seen is not None and len(new := np.flatnonzero(~np.isin(test, seen))):
             name, first = next(iter(metrics.items()))
             if not shortfall(name, first, truth.take(new)):
@@ -80,32 +100,29 @@ def score_fold(
             [result.search.cpu_seconds, *(r.own_cpu_seconds for r in result.runs)]
         ),
         "record": next((run.record for run in result.runs), None),
+        **more,
     }
 
 
-def predictions(result: FoldResult, labels: Labels, ids: Sequence[str]) -> Iterator[Json]:
-    """Yield a row for each final run and test target, in the user's own labels."""
-    test = np.array(result.test)
-    truth = labels.take(test)
-    for run, probabilities in enumerate(_aligned_runs(result, truth)):
-        for unit, code, row in zip(
-            test[owners_of(truth.offsets)], truth.codes, probabilities, strict=True
-        ):
-            label, predicted = labels.classes[code], labels.classes[row.argmax()]
-            item = int(unit), ids[unit] if ids else None
-            values = (result.fold, run, *item, label, predicted, round(float(row.max()), 6))
-            yield dict(zip(PREDICTION_COLUMNS, values, strict=True))
+def scales(metrics: Mapping[str, Metric]) -> Json:
+    """Return each metric's title, direction and range. An end that is infinite is None."""
+    return {
+        name: {
+            "title": metric.title,
+            "higher_is_better": metric.higher_is_better,
+            "least": metric.least if math.isfinite(metric.least) else None,
+            "most": metric.most if math.isfinite(metric.most) else None,
+        }
+        for name, metric in metrics.items()
+    }
 
 
-def _aligned_runs(result: FoldResult, truth: Labels) -> Iterator[Array]:
-    """Yield each run's probabilities for all classes. One that the fold never saw gets 0."""
-    columns = [truth.classes.index(name) for name in result.classes]
-    for run in result.runs:
-        if len(run.probabilities) != len(truth.codes):
-            raise FairfoldError(
-                f"the learner made {len(run.probabilities)} predictions for the "
-                f"{len(truth.codes)} test targets of fold {result.fold}."
-            )
-        probabilities = np.zeros((len(truth.codes), len(truth.classes)))
-        probabilities[:, columns] = run.probabilities
-        yield probabilities
+def _by_endpoint(truth: Values, runs: Sequence[Array], metrics: Mapping[str, Metric]) -> Json:
+    """Return each endpoint's number of labels, and its scores. One that is undefined is None."""
+    found: Json = {name: {"labels": count, "scores": {}} for name, count in truth.counts().items()}
+    for name, metric in metrics.items():
+        by_run = [metric.by_endpoint(truth, run) for run in runs]
+        for endpoint, about in found.items():
+            scores = [score for run in by_run if (score := run[endpoint]) is not None]
+            about["scores"][name] = fmean(scores) if scores else None
+    return found

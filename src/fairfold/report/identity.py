@@ -22,7 +22,7 @@ def identify(study: Study, cell: Cell) -> Json:
     - `card` is the name of the shipped model definition, or None for a user's own model.
     - `splits` is "published", "file", "scaffold" or "generated".
     - `as_published` says whether both the data and the splits are the published ones.
-    - `is_reduced` is the study's `reduced_budget`.
+    - `is_reduced` is the study's `reduced_budget`, and `is_smoke` marks a smoke run.
     - `member_points` counts the grid points of an ensemble's members.
     - `rungs` are the epochs at which successive halving compares trainings, if it is used.
     - `own_inputs` has the `transforms` and `descriptors` that the model or its members are given.
@@ -46,6 +46,7 @@ def identify(study: Study, cell: Cell) -> Json:
         "splits": splits,
         "as_published": published_data and published_splits,
         "is_reduced": study.reduced_budget,
+        "is_smoke": study.smoke,
         "member_points": member_points(cell.learner),
         **({"rungs": cell.search.rungs} if isinstance(cell.search, Halving) else {}),
         "own_inputs": _own_inputs(cell.learner, cell.grid),

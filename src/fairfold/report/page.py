@@ -12,7 +12,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from fairfold.bundle import Json
-from fairfold.report.analysis import methods, reference, sentences
+from fairfold.report.analysis import audit_tables, methods, reference, sentences
 from fairfold.report.analysis.results import UNFINISHED, StudyResults
 from fairfold.report.figure_catalogue import FIGURES
 from fairfold.report.figures import DPI
@@ -48,6 +48,7 @@ def page(
         figures={caption: _data_url(_png(figure)) for caption, figure in figures.items() if figure},
         pictures={caption: _data_url(png) for caption, png in pictures.items()},
         audits=study_results.audits,
+        label_table=audit_tables.labels,
         methods=methods.paragraph(study_results, study["protocol"]),
         reproducibility=methods.checklist(study_results, [same_protocol]),
         provenance=methods.provenance(study_results, store),

@@ -1,9 +1,12 @@
 """The rows of the files in `tables/`. Only `trials` has timings; the rest repeat byte for byte."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from statistics import fmean
+from statistics import fmean, pstdev
 
 from fairfold.bundle import Json
+from fairfold.data.labels import TargetKind
+from fairfold.report.scales import scale_of
 from fairfold.report.spread import deviation
 from fairfold.training.result import Status
 
@@ -20,23 +23,28 @@ def scores(cells: Iterable[Json]) -> Iterator[Json]:
 
     It has the mean and the population standard deviation over the folds, or neither if any failed.
     With one fold the deviation is over its final runs, and the table gets the column `std_over`.
+    With a metric that is best when low, it gets the column `better`.
     """
     cells = list(cells)
     has_single_fold = any(len(cell["folds"]) == 1 for cell in cells)
+    has_error = any(scale_of(cell, name).sign < 0 for cell in cells for name in cell["metrics"])
     for cell in cells:
         folds = cell["folds"]
         over = {"std_over": "folds" if len(folds) > 1 else "runs"} if has_single_fold else {}
         failures = [fold["status"] for fold in folds if fold["status"] != Status.OK]
         for metric in folds[0]["scores"]:
             values = [fold["scores"][metric] for fold in folds]
+            mean = None if failures else fmean(values)
+            better = "higher" if scale_of(cell, metric).higher_is_better else "lower"
             yield {
                 **cell["names"],
                 "metric": metric,
-                "mean": None if failures else _rounded(fmean(values)),
-                "std": None if failures else _rounded(deviation(folds, metric)),
+                "mean": _score(mean),
+                "std": None if failures else _score(deviation(folds, metric), like=mean),
                 "folds": len(folds),
                 "status": failures[0] if failures else Status.OK,
                 **over,
+                **({"better": better} if has_error else {}),
                 **_oracle_mark(cell),
             }
 
@@ -51,8 +59,8 @@ def folds(cells: Iterable[Json]) -> Iterator[Json]:
                 **cell["names"],
                 "fold": fold["fold"],
                 "metric": metric,
-                "score": _rounded(score),
-                "validation": _rounded(chosen["validation"]) if chosen else None,
+                "score": _score(score),
+                "validation": _score(chosen["validation"]) if chosen else None,
                 "status": fold["status"],
                 **_oracle_mark(cell),
                 **(_parameters(chosen) if chosen else {}),
@@ -73,12 +81,41 @@ def runs(cells: Iterable[Json]) -> Iterator[Json]:
                     "fold": fold["fold"],
                     "run": number if fold["runs"] else None,
                     "metric": first,
-                    "score": _rounded(run["scores"][first]),
+                    "score": _score(run["scores"][first]),
                     "status": fold["status"],
                     "epochs": run.get("epochs"),
                     "best_epoch": run.get("best_epoch"),
                     **_oracle_mark(cell),
-                    **{f"score_{name}": _rounded(run["scores"][name]) for name in further},
+                    **{f"score_{name}": _score(run["scores"][name]) for name in further},
+                }
+
+
+def endpoints(cells: Iterable[Json]) -> Iterator[Json]:
+    """Yield a row for each endpoint and metric of each cell that has endpoints.
+
+    The mean and the deviation are over the folds in which the endpoint has a score. A cell that
+    failed has one row without an endpoint.
+    """
+    for cell in cells:
+        folds = cell["folds"]
+        if cell.get("kind", TargetKind.CLASSIFICATION) == TargetKind.CLASSIFICATION or not folds:
+            continue
+        failure = next((fold["status"] for fold in folds if fold["status"] != Status.OK), None)
+        for endpoint in [None] if failure else folds[0]["endpoints"]:
+            parts = [] if failure else [fold["endpoints"][endpoint] for fold in folds]
+            for metric in cell["metrics"]:
+                values = [v for part in parts if (v := part["scores"][metric]) is not None]
+                mean = fmean(values) if values else None
+                yield {
+                    **cell["names"],
+                    "endpoint": endpoint,
+                    "metric": metric,
+                    "mean": _score(mean),
+                    "std": _score(pstdev(values), like=mean) if len(values) > 1 else None,
+                    "folds": len(values),
+                    "labels": sum(part["labels"] for part in parts),
+                    "status": failure or Status.OK,
+                    **_oracle_mark(cell),
                 }
 
 
@@ -90,7 +127,7 @@ def trials(selections: Iterable[Json]) -> Iterator[Json]:
             yield {
                 **selection["names"],
                 "fold": selection["fold"],
-                "validation": _rounded(trial["validation"]),
+                "validation": _score(trial["validation"]),
                 "selected": index == selection["winner"],
                 "status": trial["status"],
                 "epochs": report.get("epochs"),
@@ -113,6 +150,7 @@ def datasets(audits: Iterable[Json]) -> Iterator[Json]:
             "majority": _rounded(about["majority"]) if about["metric"] == "accuracy" else None,
             "test_copies": _rounded(about["test_copies"]),
             "notes": "; ".join(about["notes"]),
+            **(_of_endpoints(about) if "endpoints" in about else {}),
         }
 
 
@@ -120,10 +158,21 @@ ROWS: dict[str, Callable[[Iterable[Json]], Iterator[Json]]] = {
     "scores": scores,
     "folds": folds,
     "runs": runs,
+    "endpoints": endpoints,
     "trials": trials,
     "datasets": datasets,
 }
 """The function that yields the rows of each file in `tables/`, by the file's name."""
+
+
+def _of_endpoints(about: Json) -> Json:
+    """Return the columns that only a data set with endpoints has, from its audit."""
+    return {
+        "task_type": about["kind"],
+        "endpoints": len(about["endpoints"]),
+        "missing": sum(endpoint["missing"] for endpoint in about["endpoints"].values()),
+        "constant": _score(about["constant"].get(about["metric"])),
+    }
 
 
 def _oracle_mark(cell: Json) -> Json:
@@ -139,6 +188,14 @@ def _parameters(trial: Json) -> Mapping[str, object]:
         )
         for name, value in trial["point"].items()
     }
+
+
+def _score(value: float | None, like: float | None = None) -> float | None:
+    """Round a score to four decimals, or to the digits that a small one, or `like`, needs."""
+    size = abs(like or value or 0)
+    if value is None or not 0 < size < 0.01:
+        return _rounded(value)
+    return round(value, 3 - math.floor(math.log10(size)))
 
 
 def _rounded(value: float | None) -> float | None:

@@ -9,8 +9,11 @@ from fairfold.bundle import Json
 def deviation(folds: Sequence[Json], metric: str) -> float | None:
     """Return the population standard deviation, or None if there is only one score.
 
-    `folds` are those of a `scores.json`. That of release 0.1.0 has no scores of single runs.
+    Runs that all predicted the same count as one. `folds` are those of a `scores.json`. That of
+    release 0.1.0 has no scores of single runs.
     """
+    if len(folds) == 1 and folds[0].get("runs_agree"):
+        return None
     scored = folds if len(folds) > 1 else folds[0].get("runs", ())
     return pstdev(part["scores"][metric] for part in scored) if len(scored) > 1 else None
 
@@ -19,7 +22,7 @@ def spread_text(fold_counts: Iterable[int]) -> str:
     """Say what the deviations are taken over, given each cell's number of folds."""
     has_several = {count > 1 for count in fold_counts if count}
     if has_several == {False}:
-        return "standard deviation over the final runs of the one fold"
+        return "standard deviation over the seeds of the one split"
     if False in has_several:
-        return "standard deviation over the folds, or over the final runs where there is one fold"
+        return "standard deviation over the folds, or over the seeds where there is one split"
     return "standard deviation over the folds"

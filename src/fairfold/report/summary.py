@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fairfold.bundle import Json
+from fairfold.report.scales import digits_for, number_text
 from fairfold.report.spread import spread_text
 from fairfold.training.result import Status
 
@@ -20,7 +21,9 @@ def summarise(
     parts = []
     for metric in dict.fromkeys(row["metric"] for row in cells.values()):
         rows = [row for row in cells.values() if row["metric"] == metric]
-        parts.append(f"{title}: test {metric}, mean ± {spread_text(r['folds'] for r in rows)}")
+        direction = " (lower is better)" if rows[0].get("better") == "lower" else ""
+        spread = spread_text(row["folds"] for row in rows)
+        parts.append(f"{title}: test {metric}{direction}, mean ± {spread}")
         parts.append(_table(rows, datasets))
     notes = [note for about in datasets if (note := _note(about))]
     if any(row["status"] == Status.OUT_OF_RESOURCES for row in scores):
@@ -39,15 +42,16 @@ def _table(scores: Sequence[Json], datasets: Sequence[Json]) -> str:
         row["model"]: f"{row['model']} (oracle)" if "oracle" in row else row["model"]
         for row in scores
     }
-    are_percentages = not all(abs(row["mean"] or 0) <= 1 for row in scores)
-    digits = 1 if are_percentages else 3
-    rows = [["data set", "features", "folds", "majority", *models.values()]]
+    rows = [["data set", "features", "folds", "majority", "constant", *models.values()]]
     for about in datasets:
         key = about["dataset"], about["features"]
         if own := [row for row in scores if (row["dataset"], row["features"]) == key]:
+            digits = digits_for(own[0]["metric"], (row["mean"] for row in own))
             texts = {row["model"]: score_text(row, digits) for row in own}
             majority = "" if about["majority"] is None else f"{about['majority']:.1f}"
-            rows.append([*key, str(own[0]["folds"]), majority, *(texts.get(m, "") for m in models)])
+            guess = "" if about.get("constant") is None else number_text(about["constant"], digits)
+            left = [*key, str(own[0]["folds"]), majority, guess]
+            rows.append([*left, *(texts.get(model, "") for model in models)])
     filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
     return aligned(list(zip(*filled, strict=True)))
 
@@ -69,5 +73,5 @@ def score_text(row: Json, digits: int) -> str:
     """Format a row of the scores table as mean ± standard deviation, or as its failure."""
     if row["status"] != Status.OK:
         return str(row["status"])
-    spread = "" if row["std"] is None else f" ± {row['std']:.{digits}f}"
-    return f"{row['mean']:.{digits}f}{spread}"
+    spread = "" if row["std"] is None else f" ± {number_text(row['std'], digits)}"
+    return number_text(row["mean"], digits) + spread

@@ -5,7 +5,7 @@ The figures are listed apart, so that a job that writes a table does not import 
 
 from collections.abc import Callable
 
-from fairfold.report.analysis import reference, tables
+from fairfold.report.analysis import audit_tables, reference, tables
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.papers.errica import paper_tables
 from fairfold.report.render import Table
@@ -15,7 +15,7 @@ TABLES: dict[str, Callable[[StudyResults], Table]] = {
     "details": tables.details,
     "comparisons": tables.comparisons,
     "reference": reference.table,
-    "audit": tables.audit,
+    "audit": audit_tables.audit,
     "chemical": paper_tables.chemical,
     "social": paper_tables.social,
     "depth": paper_tables.depth,

@@ -29,7 +29,7 @@ def test_the_correction_in_a_worked_example():
     """Differences of 1 to 5 have the mean 3 and the variance 2.5. With five folds the variance of
     their mean is (1/5 + 1/4) 2.5 = 1.125, so t = √8, with four degrees of freedom."""
     found = statistics.paired([71, 72, 73, 74, 75], [70] * 5, test_train_ratio=1 / 4)
-    assert found == pytest.approx((3, 1.125, 4))
+    assert found[:3] == pytest.approx((3, 1.125, 4))
     assert found.p == pytest.approx(2 * stats.t.sf(8**0.5, 4))
     assert found.margin == pytest.approx(2.776 * 1.125**0.5, abs=1e-3)
     assert [statistics.corrected([value] * 3, 0.5).p for value in (0, 1)] == [1, 0.25]

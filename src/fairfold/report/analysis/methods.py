@@ -195,7 +195,7 @@ def _deviations(results: Sequence[Result]) -> Criterion:
         return Criterion(name, False, f"There is only one fold and run of {joined(without)}.")
     if by_runs := _distinct(result.dataset for result in single):
         detail = (
-            f"There is only one fold of {joined(by_runs)}, so there they are over the final runs, "
+            f"There is only one fold of {joined(by_runs)}, so there they are over the seeds, "
             "and leave out the variation between splits."
         )
         return Criterion(name, True, detail)

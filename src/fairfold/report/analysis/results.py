@@ -9,17 +9,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairfold.bundle import Json
+from fairfold.bundle import Array, Json
+from fairfold.data.labels import TargetKind
 from fairfold.protocol.records import total
 from fairfold.report.analysis import statistics
 from fairfold.report.analysis.statistics import LEVEL, Estimate, Ranking
+from fairfold.report.scales import Scale, digits_for, number_text, scale_of
 from fairfold.report.spread import deviation, spread_text
 
 UNFINISHED = "unfinished"
-METRICS = {"roc_auc": "ROC-AUC", "macro_f1": "macro F1", "f1": "F1", "auc": "AUC", "cll": "CLL"}
-"""The printed name of each metric whose key does not read well."""
-_RANGES = {"roc_auc": (0, 1), "auc": (0, 1), "cll": (-np.inf, 0)}
-"""The least and greatest value of each metric that is not a percentage."""
 _FEWEST_DATASETS = 3
 """A task needs this many data sets before its models are ranked across them."""
 
@@ -30,6 +28,8 @@ class Result:
 
     content: Json
     """The cell's `scores.json`. An unfinished cell has no folds."""
+    digits: int = 3
+    """The decimals of its printed scores, which the cells of one data set share."""
 
     @property
     def dataset(self) -> str:
@@ -83,9 +83,17 @@ class Result:
         """The cell's first metric, by which it is selected and compared."""
         return str(self.content["metrics"][0])
 
+    @cached_property
+    def scale(self) -> Scale:
+        return scale_of(self.content, self.metric)
+
     @property
     def metric_name(self) -> str:
-        return METRICS.get(self.metric, self.metric.replace("_", " "))
+        return self.scale.title
+
+    @property
+    def kind(self) -> TargetKind:
+        return TargetKind(self.content.get("kind", TargetKind.CLASSIFICATION))
 
     @cached_property
     def scores(self) -> list[float]:
@@ -95,6 +103,21 @@ class Result:
     @property
     def mean(self) -> float:
         return fmean(self.scores)
+
+    @property
+    def merit(self) -> float:
+        """The mean score, with the sign that makes the better of two cells the greater."""
+        return self.scale.sign * self.mean
+
+    @property
+    def bootstrap(self) -> Json:
+        """What `protocol.bootstrap` found. It is empty unless the cell has a single split."""
+        return self.content.get("bootstrap") or {}
+
+    @cached_property
+    def replicates(self) -> Array:
+        """The score on each resample of the test items."""
+        return np.array(self.bootstrap["scores"])
 
     @property
     def deviation(self) -> float | None:
@@ -111,17 +134,21 @@ class Result:
 
     @property
     def estimate(self) -> Estimate | None:
-        """The mean score with its corrected variance, or None with fewer than two folds."""
+        """The mean score with its variance, or None for one fold without a bootstrap."""
+        if self.bootstrap:
+            return statistics.bootstrapped(self.mean, self.replicates, self.bootstrap["size"])
         if len(self.folds) < 2:
             return None
         return statistics.corrected(self.scores, self.test_train_ratio)
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The mean's 95% interval within the metric's range, or None with fewer than two folds."""
+        """The mean's 95% interval within the metric's range, or None without an estimate."""
+        if self.bootstrap:
+            return statistics.percentile_interval(self.replicates)
         if (estimate := self.estimate) is None:
             return None
-        least, most = _RANGES.get(self.metric, (0, 100))
+        least, most = self.scale.least, self.scale.most
         return max(self.mean - estimate.margin, least), min(self.mean + estimate.margin, most)
 
     @property
@@ -157,8 +184,7 @@ class Result:
 
     def format(self, value: float, sign: str = "") -> str:
         """Format a value with the digits that suit the metric. `sign="+"` always shows the sign."""
-        digits = 3 if self.metric in _RANGES else 1
-        return f"{value:{sign}.{digits}f}"
+        return number_text(value, self.digits, sign)
 
     def __str__(self) -> str:
         if self.status != "ok":
@@ -187,21 +213,29 @@ class Comparison(NamedTuple):
 def compare(pairs: Iterable[tuple[Result, Result]]) -> list[Comparison]:
     """Test each pair of cells, and adjust the p-values as one family.
 
-    A test is paired only if both cells have the very same test folds. A pair is left out if either
-    cell has fewer than two folds.
+    A test is paired only if both cells have the very same test folds, or resamples of one. A pair
+    is left out if either cell has no estimate.
     """
     tests = []
     for one, other in pairs:
         if one.estimate and other.estimate:
-            same_folds = one.content["splits"] == other.content["splits"]
-            difference = (
-                statistics.paired(one.scores, other.scores, one.test_train_ratio)
-                if same_folds
-                else statistics.unpaired(one.estimate, other.estimate)
-            )
-            tests.append(Comparison(one, other, difference, same_folds, difference.p))
+            paired = _paired(one, other)
+            difference = paired or statistics.unpaired(one.estimate, other.estimate)
+            tests.append(Comparison(one, other, difference, bool(paired), difference.p))
     adjusted = statistics.holm([test.p for test in tests])
     return [test._replace(p=p) for test, p in zip(tests, adjusted, strict=True)]
+
+
+def _paired(one: Result, other: Result) -> Estimate | None:
+    """Estimate `one − other` fold by fold, or resample by resample, if they have the same ones."""
+    tested = [(r.content["splits"], r.bootstrap.get("resamples")) for r in (one, other)]
+    if tested[0] != tested[1]:
+        return None
+    if not one.bootstrap:
+        return statistics.paired(one.scores, other.scores, one.test_train_ratio)
+    replicates, size = one.replicates - other.replicates, one.bootstrap["size"]
+    difference = statistics.bootstrapped(one.mean - other.mean, replicates, size)
+    return difference._replace(unit=one.estimate.unit if one.estimate else 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,7 +251,7 @@ class DatasetResults:
     @cached_property
     def ranked(self) -> list[Result]:
         """The cells that compete, from the best mean score to the worst."""
-        return sorted((r for r in self.results if r.competes), key=lambda result: -result.mean)
+        return sorted((r for r in self.results if r.competes), key=lambda result: -result.merit)
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -257,7 +291,9 @@ class StudyResults:
         datasets = []
         for (name, features), results in groups.items():
             title = name if names.count(name) == 1 else f"{name} ({features})"
-            datasets.append(DatasetResults(title, results, audit_of.get((name, features))))
+            digits = digits_for(results[0].metric, (r.mean for r in results if r.status == "ok"))
+            shown = [Result(result.content, digits) for result in results]
+            datasets.append(DatasetResults(title, shown, audit_of.get((name, features))))
         return cls(datasets, audits)
 
     @property
@@ -300,17 +336,18 @@ class StudyResults:
         """Yield the data sets, the models and their ranking, for each task with enough data sets.
 
         Only models that have a score on all of a task's data sets are ranked. Variants of one data
-        set are not independent, so only its last counts.
+        set are not independent, so only its last counts. Each kind of target is ranked apart.
         """
-        by_task: dict[str, dict[str, DatasetResults]] = {}
+        by_task: dict[tuple[str, TargetKind], dict[str, DatasetResults]] = {}
         for dataset in self.datasets:
             if dataset.ranked:
-                identity = dataset.results[0].identity
-                by_task.setdefault(identity["task"], {})[identity["source"]] = dataset
+                identity, kind = dataset.results[0].identity, dataset.results[0].kind
+                by_task.setdefault((identity["task"], kind), {})[identity["source"]] = dataset
         for by_source in by_task.values():
             datasets = list(by_source.values())
-            means = [{r.model: r.mean for r in d.results if r.competes} for d in datasets]
+            means = [{r.model: r.merit for r in d.results if r.competes} for d in datasets]
             models = [model for model in means[0] if all(model in row for row in means)]
             if len(datasets) >= _FEWEST_DATASETS and len(models) > 1:
-                scores = np.array([[round(row[model], 9) for model in models] for row in means])
+                # Scores that differ only by round-off are tied.
+                scores = np.array([[float(f"{row[m]:.11g}") for m in models] for row in means])
                 yield datasets, models, statistics.friedman(scores)

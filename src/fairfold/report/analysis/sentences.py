@@ -20,12 +20,15 @@ def headline(dataset: DatasetResults) -> list[str]:
     if len(dataset.ranked) < 2:
         return []
     best, *rest = dataset.ranked
+    leads = (
+        "scores highest" if best.scale.higher_is_better else f"has the lowest {best.metric_name}"
+    )
     if best.reduced_budget:
-        verdict = f"{best.model} scores highest, but no win is declared on a reduced budget."
+        verdict = f"{best.model} {leads}, but no win is declared on a reduced budget."
     elif not dataset.tied_with_best:
-        verdict = f"{best.model} scores highest, but one fold allows no test."
+        verdict = f"{best.model} {leads}, but {_why_untested(best)}."
     elif tied := [result.model for result in dataset.tied_with_best[1:]]:
-        verdict = f"{best.model} scores highest, but cannot be told apart from {joined(tied)}."
+        verdict = f"{best.model} {leads}, but cannot be told apart from {joined(tied)}."
     else:
         verdict = f"{best.model} is significantly better than every other model."
     sentences = [verdict]
@@ -37,6 +40,14 @@ def headline(dataset: DatasetResults) -> list[str]:
     if absent := [f"{r.model} ({r.status})" for r in dataset.results if r.status != "ok"]:
         sentences.append(f"That leaves out {joined(absent)}.")
     return sentences
+
+
+def _why_untested(result: Result) -> str:
+    if result.identity.get("is_smoke"):
+        return "a smoke run has no test of significance"
+    if "bootstrap" in result.content:
+        return "the one split has too few test items, groups or members of a class for a test"
+    return "one fold allows no test"
 
 
 def findings(dataset: DatasetResults) -> list[str]:

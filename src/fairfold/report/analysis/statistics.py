@@ -1,4 +1,4 @@
-"""Intervals and tests for cross-validated scores.
+"""Intervals and tests for cross-validated scores, and for those of a single split.
 
 The folds' training sets overlap, so their scores are correlated, and the usual standard error is
 too small. Nadeau and Bengio (2003) give a mean of J folds the variance (1/J + test/training) s².
@@ -25,6 +25,8 @@ class Estimate(NamedTuple):
     variance: float
     """The variance of the mean, and not that of a single score."""
     degrees_of_freedom: float
+    unit: float = 1.0
+    """The size of the scores if it is below 1. Much smaller differences are round-off."""
 
     @property
     def margin(self) -> float:
@@ -37,8 +39,10 @@ class Estimate(NamedTuple):
 
         If all the folds are equal, the t-test is undefined, and this is the sign test's p-value.
         """
-        if self.variance <= 1e-20:
-            return 1.0 if abs(self.mean) <= 1e-10 else float(2**-self.degrees_of_freedom)
+        if self.variance <= 1e-20 * self.unit**2:
+            return (
+                1.0 if abs(self.mean) <= 1e-10 * self.unit else float(2**-self.degrees_of_freedom)
+            )
         t = abs(self.mean) / math.sqrt(self.variance)
         return 2 * float(stdtr(self.degrees_of_freedom, -t))
 
@@ -49,19 +53,40 @@ def corrected(values: Sequence[float], test_train_ratio: float) -> Estimate:
     `test_train_ratio` is the number of a fold's test units over the number of its other units.
     """
     folds = len(values)
-    return Estimate(fmean(values), (1 / folds + test_train_ratio) * variance(values), folds - 1)
+    of_mean = (1 / folds + test_train_ratio) * variance(values)
+    return Estimate(fmean(values), of_mean, folds - 1, _unit(values))
 
 
 def paired(one: Sequence[float], other: Sequence[float], test_train_ratio: float) -> Estimate:
     """Estimate the mean difference `one − other` from scores on the same folds."""
-    return corrected([a - b for a, b in zip(one, other, strict=True)], test_train_ratio)
+    differences = [a - b for a, b in zip(one, other, strict=True)]
+    return corrected(differences, test_train_ratio)._replace(unit=_unit(one))
+
+
+def bootstrapped(score: float, replicates: Array, size: int) -> Estimate:
+    """Estimate a score from its values on resamples of `size` items or groups.
+
+    Their variance is too small by the factor (size − 1) / size, which matters with few groups.
+    """
+    of_score = float(np.var(replicates, ddof=1)) * size / (size - 1)
+    return Estimate(score, of_score, size - 1, _unit([score]))
+
+
+def percentile_interval(replicates: Array) -> tuple[float, float]:
+    """Return the range of the middle 95% of a score's values on resamples."""
+    low, high = np.quantile(replicates, [LEVEL / 2, 1 - LEVEL / 2])
+    return float(low), float(high)
+
+
+def _unit(scores: Sequence[float]) -> float:
+    return min(max(map(abs, scores)), 1) or 1
 
 
 def unpaired(one: Estimate, other: Estimate) -> Estimate:
     """Estimate the difference `one − other` by Welch's method, for scores on different splits."""
     total = one.variance + other.variance
     parts = sum(side.variance**2 / side.degrees_of_freedom for side in (one, other))
-    return Estimate(one.mean - other.mean, total, total**2 / parts if parts else 1)
+    return Estimate(one.mean - other.mean, total, total**2 / parts if parts else 1, one.unit)
 
 
 def holm(values: Sequence[float]) -> list[float]:
@@ -84,7 +109,7 @@ class Ranking(NamedTuple):
 
 
 def friedman(scores: Array) -> Ranking:
-    """Rank and test models. `scores` has a row for each data set and a column per model."""
+    """Rank and test models, by `scores` that are best when high, with a row for each data set."""
     from scipy.stats import rankdata, studentized_range  # Slow, and few studies need them.
 
     datasets, models = scores.shape

@@ -1,8 +1,5 @@
 """The tables that any study has."""
 
-from collections.abc import Iterator
-
-from fairfold.bundle import Json
 from fairfold.report.analysis.results import DatasetResults, Result, StudyResults
 from fairfold.report.analysis.sentences import joined, pruning_note
 from fairfold.report.render import Bold, Table
@@ -10,8 +7,6 @@ from fairfold.report.render import Bold, Table
 BOLD_NOTE = (
     "Bold: not distinguishable from the best (corrected paired t-tests with Holm's adjustment, 5%)."
 )
-VIEWS = {"structure": "edges alone", "labels": "node labels", "features": "features"}
-"""The printed name of each way in which the audit compares graphs."""
 
 
 def score_text(dataset: DatasetResults, result: Result | None, suffix: str = "") -> str:
@@ -112,47 +107,3 @@ def comparisons(study_results: StudyResults) -> Table:
         "over all pairs on one data set. Bold: below 0.05."
     )
     return Table("Comparisons", header, rows, note, text_columns=3)
-
-
-def audit(study_results: StudyResults) -> Table:
-    """Tabulate each data set's class balance, duplicates and best attainable accuracy.
-
-    If no data set was searched for duplicates, the table has only the balance.
-    """
-    title, audits = "Audit of the data", study_results.audits
-    balance_header = ["Items", "Classes", "Majority %"]
-    if not any(about["copies"] for about in audits):
-        rows = [[_variant_name(about), *_balance(about)] for about in audits]
-        return Table(title, ["Data set", *balance_header], rows)
-    header = ["Data set", "Compared by", *balance_header, "Distinct"]
-    header += ["Equal pairs", "Conflicting", "Test copies %", "Ceiling %", "1-WL ceiling %"]
-    note = (
-        "Equal pairs are isomorphic, and conflict if their classes differ. Test copies: the test "
-        "graphs that are equal to a training graph. The ceilings are the best accuracy on all the "
-        "graphs of any model, and of any that is no stronger than colour refinement. All of these "
-        "ignore edge labels, so a model that reads them can do better."
-    )
-    if any(found["undecided"] for about in audits for found in about["copies"].values()):
-        note += " † Some highly regular graphs could not be compared, and count as distinct."
-    rows = [row for about in audits for row in _audit_rows(about)]
-    return Table(title, header, rows, note, text_columns=2)
-
-
-def _audit_rows(about: Json) -> Iterator[list[str]]:
-    """Yield a row for each way of comparing the graphs, or one row with only the balance."""
-    name, balance = _variant_name(about), _balance(about)
-    if not about["copies"]:
-        yield [name, "", *balance, *[""] * 6]
-    for view, found in about["copies"].items():
-        compared_by = VIEWS[view] + ("†" if found["undecided"] else "")
-        counts = (f"{found[key]:,}" for key in ("distinct", "pairs", "conflicting_pairs"))
-        shares = (f"{found[key]:.1f}" for key in ("test_copies", "ceiling", "wl_ceiling"))
-        yield [name, compared_by, *balance, *counts, *shares]
-
-
-def _variant_name(about: Json) -> str:
-    return "{dataset} ({features})".format_map(about["names"])
-
-
-def _balance(about: Json) -> list[str]:
-    return [f"{about['units']:,}", f"{about['classes']:,}", f"{about['majority']:.1f}"]

@@ -67,11 +67,12 @@ def outer_fold(spec: OuterFoldSpec, reading: Path, splits: Path, out: Path) -> N
 def audit(spec: Spec, reading: Path, dataset: Path, splits: Path, out: Path) -> None:
     """Write a data set's sizes, class balance, duplicates and train/test overlap."""
     data = Dataset(**read_json(dataset))
-    found = auditing.audit(data, stored_labels(spec, reading), split_files.read(splits))
+    metrics = metrics_of(spec.task, spec.metrics)
+    found = auditing.audit(data, stored_labels(spec, reading), split_files.read(splits), metrics)
     names = {**spec.names, "features": data.features_name}
     if found["giveaways"]:
         log.warning("Warning: %s.", found["notes"][0])
-    write_json(out, {"names": names, "metric": spec.metrics[0], **found})
+    write_json(out, {"names": names, **found})
 
 
 def others(spec: OthersSpec, out: Path) -> None:

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from fairfold.core.registry import load_task
-from fairfold.protocol import score as scoring
+from fairfold.protocol import predictions as predicting
+from fairfold.protocol.fold_check import metrics_of
 from fairfold.protocol.records import FoldResult
+from fairfold.protocol.score import score_cell
 from fairfold.report import result_rows
 from fairfold.report.csvfile import write_csv
 from fairfold.store.files import read_json, write_json
@@ -16,14 +17,14 @@ def score(
     spec: ScoreSpec, reading: Path, audit: Path, finals: list[Path], out: Path, predictions: Path
 ) -> None:
     """Score a cell's final runs against the test labels, and write their predictions."""
-    stored, task = stored_labels(spec, reading), load_task(spec.task)
+    stored, metrics = stored_labels(spec, reading), metrics_of(spec.task, spec.metrics)
     labels, ids = stored.labels, stored.bundle.meta["ids"]
     contents = [read_json(path) for path in finals]
     results = [FoldResult.from_json(content) for content in contents]
-    metrics = {name: task.metric(name) for name in spec.metrics}
-    scored = scoring.score_cell(results, labels, metrics, read_json(audit)["seen"])
-    rows = (row for result in results for row in scoring.predictions(result, labels, ids))
-    write_csv(predictions, rows, first=scoring.PREDICTION_COLUMNS)
+    seen, resample = read_json(audit)["seen"], not spec.identity["is_smoke"]
+    scored = score_cell(results, labels, metrics, seen, stored.groups, resample)
+    rows = (row for result in results for row in predicting.predictions(result, labels, ids))
+    write_csv(predictions, rows, first=predicting.PREDICTION_COLUMNS[labels.kind])
     write_json(out, {"names": contents[0]["names"], "identity": spec.identity, **scored})
 
 

@@ -1,0 +1,98 @@
+"""The tables of the audit."""
+
+from collections.abc import Iterator, Sequence
+
+from fairfold.bundle import Json
+from fairfold.data.labels import TargetKind
+from fairfold.protocol.audit_labels import CEILING_METRICS
+from fairfold.report.analysis.results import StudyResults
+from fairfold.report.render import Table
+from fairfold.report.scales import digits_for, number_text, shipped_scale
+
+VIEWS = {"structure": "edges alone", "labels": "node labels", "features": "features"}
+"""The printed name of each way in which the audit compares graphs."""
+_COLUMNS = (
+    *("Data set", "Compared by", "Items", "Classes", "Majority %", "Endpoints", "Constant"),
+    *("Distinct", "Equal pairs", "Conflicting", "Test copies %", "Ceiling %", "1-WL ceiling %"),
+    *("Best possible", "Best of 1-WL"),
+)
+_LABEL_COLUMNS = ("Labels", "Missing", "Positives", "Mean", "Std", "Min", "Median", "Max")
+
+
+def audit(study_results: StudyResults) -> Table:
+    """Tabulate each data set's balance, duplicates and best attainable score.
+
+    A column that applies to none of the data sets is left out.
+    """
+    audits = study_results.audits
+    rows = [row for about in audits for row in _audit_rows(about)]
+    header, table = _filled(_COLUMNS, rows)
+    notes = []
+    if "Constant" in header:
+        notes.append("Constant: the test score of predicting the training mean or prevalence.")
+    if "Compared by" in header:
+        notes.append(
+            "Equal pairs are isomorphic, and conflict if their labels differ. Test copies: the "
+            "test graphs that are equal to a training graph. The last columns are the best score "
+            "on all the graphs of any model, and of any that is no stronger than colour "
+            "refinement. All of these ignore edge labels, so a model that reads them can do better."
+        )
+    if any(found["undecided"] for about in audits for found in about["copies"].values()):
+        notes.append("† Some highly regular graphs could not be compared, and count as distinct.")
+    return Table("Audit of the data", header, table, " ".join(notes), 1 + ("Compared by" in header))
+
+
+def labels(about: Json) -> Table:
+    """Tabulate the labels of each endpoint of one audit. It has no rows for classes."""
+    rows = []
+    for name, endpoint in about.get("endpoints", {}).items():
+        digits = digits_for("", [endpoint.get("std") or endpoint.get("mean")])
+        texts = {
+            key.capitalize(): f"{value:,}" if isinstance(value, int) else number_text(value, digits)
+            for key, value in endpoint.items()
+        }
+        if "positives" in endpoint and endpoint["labels"]:
+            texts["Positives"] += f" ({100 * endpoint['positives'] / endpoint['labels']:.1f}%)"
+        rows.append({"Endpoint": name, **texts})
+    return Table("", *_filled(("Endpoint", *_LABEL_COLUMNS), rows))
+
+
+def titled_score(metric: str, score: float | None) -> str:
+    """Format a score after its metric's title, as in "RMSE 0.712"."""
+    if score is None:
+        return ""
+    return f"{shipped_scale(metric).title} {number_text(score, digits_for(metric, [score]))}"
+
+
+def _audit_rows(about: Json) -> Iterator[Json]:
+    """Yield a row for each way of comparing the graphs, or one row with only the balance."""
+    name = "{dataset} ({features})".format_map(about["names"])
+    row = {"Data set": name, "Items": f"{about['units']:,}"}
+    if has_classes := "endpoints" not in about:
+        row |= {"Classes": f"{about['classes']:,}", "Majority %": f"{about['majority']:.1f}"}
+    else:
+        constant = titled_score(about["metric"], about["constant"].get(about["metric"]))
+        row |= {"Endpoints": f"{len(about['endpoints']):,}", "Constant": constant}
+    if not about["copies"]:
+        yield row
+    for view, found in about["copies"].items():
+        best, by_colours = found["ceiling"], found["wl_ceiling"]
+        if has_classes:
+            row |= {"Ceiling %": f"{best:.1f}", "1-WL ceiling %": f"{by_colours:.1f}"}
+        else:
+            metric = CEILING_METRICS[TargetKind(about["kind"])]
+            row["Best possible"] = titled_score(metric, best)
+            row["Best of 1-WL"] = titled_score(metric, by_colours)
+        yield row | {
+            "Compared by": VIEWS[view] + ("†" if found["undecided"] else ""),
+            "Distinct": f"{found['distinct']:,}",
+            "Equal pairs": f"{found['pairs']:,}",
+            "Conflicting": f"{found['conflicting_pairs']:,}",
+            "Test copies %": f"{found['test_copies']:.1f}",
+        }
+
+
+def _filled(columns: Sequence[str], rows: Sequence[Json]) -> tuple[list[str], list[list[str]]]:
+    """Return the columns that any row has, and the rows' values in them."""
+    header = [columns[0], *(name for name in columns[1:] if any(name in row for row in rows))]
+    return header, [[row.get(name, "") for name in header] for row in rows]
