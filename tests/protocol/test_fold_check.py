@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from fairfold.cli.init import write_study
 from fairfold.core import metrics
+from fairfold.core.scoring import METRICS, as_metric
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
 from fairfold.protocol import splits
@@ -26,7 +27,7 @@ from fairfold.tasks.names import f1
 from fairfold.training.result import Status
 from projects import Project
 
-BALANCED = FoldUse({"balanced_accuracy": metrics.balanced_accuracy}, 0, None, 3, 0.1)
+BALANCED = FoldUse({"balanced_accuracy": METRICS["balanced_accuracy"]}, 0, None, 3, 0.1)
 
 
 def labels_of(classes):
@@ -137,10 +138,11 @@ def test_a_sample_that_is_too_small_is_refused():
 def test_metrics_without_a_true_target():
     atoms = Labels.of([["false", "false"], ["false", "true"]])
     words = Labels.of([["O", "O"], ["B-x", "O"], ["B-y", "I-y"]])
-    for metric, labels in ((metrics.average_precision, atoms), (f1, words)):
+    for function, labels in ((metrics.average_precision, atoms), (f1, words)):
+        metric = as_metric("m", function)
         assert "the same for any prediction" in shortfall("m", metric, labels.take(np.array([0])))
         assert shortfall("m", metric, labels.take(np.array([1]))) is None
-    assert shortfall("m", metrics.log_likelihood, atoms.take(np.array([0]))) is None
+    assert shortfall("m", as_metric("m", metrics.log_likelihood), atoms.take(np.array([0]))) is None
 
 
 def test_no_unseen_score_from_items_that_lack_a_class():
