@@ -1,5 +1,6 @@
 learner: fairfold.learners.gnn.baseline:BaselineLearner
 task: graphs
+target_kinds: [classification, regression, multilabel]
 cost: {seconds: 0.1, memory: 50, each: {epochs: 200}, shared: [stop_on, patience, epochs]}
 
 parameters:
@@ -8,7 +9,7 @@ parameters:
   batch_size: count
   learning_rate: positive
   weight_decay: nonnegative
-  stop_on: [loss, accuracy]
+  stop_on: [loss, accuracy, metric, last]
   patience: count
   epochs: count
 

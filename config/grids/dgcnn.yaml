@@ -1,5 +1,6 @@
 learner: fairfold.learners.gnn.dgcnn:DgcnnLearner
 task: graphs
+target_kinds: [classification, regression, multilabel]
 cost: {seconds: 1.5, memory: 800, each: {epochs: 200}, shared: [stop_on, patience, epochs]}
 
 parameters:
@@ -9,7 +10,7 @@ parameters:
   batch_size: count
   learning_rate: positive
   weight_decay: nonnegative
-  stop_on: [loss, accuracy]
+  stop_on: [loss, accuracy, metric, last]
   patience: count
   epochs: count
 

@@ -1,5 +1,6 @@
 learner: fairfold.learners.gnn.diffpool:DiffPoolLearner
 task: graphs
+target_kinds: [classification, regression, multilabel]
 cost: {seconds: 12, memory: 2000, crowding: 30, each: {epochs: 200}, shared: [stop_on, patience, epochs]}
 
 parameters:
@@ -10,7 +11,7 @@ parameters:
   batch_size: count
   learning_rate: positive
   weight_decay: nonnegative
-  stop_on: [loss, accuracy]
+  stop_on: [loss, accuracy, metric, last]
   patience: count
   epochs: count
 

@@ -1,5 +1,6 @@
 learner: fairfold.learners.gnn.ecc:EccLearner
 task: graphs
+target_kinds: [classification, regression, multilabel]
 cost: {seconds: 8, memory: 800, each: {epochs: 200}, shared: [stop_on, patience, epochs]}
 
 parameters:
@@ -10,7 +11,7 @@ parameters:
   batch_size: count
   learning_rate: positive # Divided by 10 after epochs 25, 35 and 45.
   weight_decay: nonnegative
-  stop_on: [loss, accuracy]
+  stop_on: [loss, accuracy, metric, last]
   patience: count
   epochs: count
 

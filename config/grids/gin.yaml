@@ -1,5 +1,6 @@
 learner: fairfold.learners.gnn.gin:GinLearner
 task: graphs
+target_kinds: [classification, regression, multilabel]
 cost: {seconds: 1.5, memory: 800, each: {epochs: 200}, shared: [stop_on, patience, epochs]}
 
 parameters:
@@ -11,7 +12,7 @@ parameters:
   batch_size: count
   learning_rate: positive # Halved every 50 epochs.
   weight_decay: nonnegative
-  stop_on: [loss, accuracy]
+  stop_on: [loss, accuracy, metric, last]
   patience: count
   epochs: count
 

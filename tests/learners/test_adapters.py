@@ -88,7 +88,8 @@ def test_a_training_is_that_of_the_stock_loop():
         learning_rate=0.01,
         batch_size=10,
     )
-    fold, model = replace(subject.fold, weights=(1.0, 3.0)), untrained(subject)
+    subject.fold = fold = replace(subject.fold, weights=(1.0, 3.0))
+    model = untrained(subject)
     point = subject.learner.complete(subject.point)
     loop = subject.learner.training_loop(model, subject.inputs(subject.data), fold, point, 5)
     network = own_models.ByParts()

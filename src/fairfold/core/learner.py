@@ -23,6 +23,9 @@ Model = TypeVar("Model")
 Point = Mapping[str, Any]
 """One value for each hyper-parameter."""
 
+Score = Callable[[Labels, Array], float]
+"""A function of the true labels and of predictions, which is higher for better predictions."""
+
 
 @dataclass(frozen=True)
 class Inputs(Generic[Data]):
@@ -39,6 +42,9 @@ class Inputs(Generic[Data]):
     """The test labels, in the final runs of an oracle alone. No step gets them."""
     stored: "Callable[[str], Stored] | None" = None
     """Another learner's work on this data, by its import path, if there is a store."""
+    metric: Score | None = None
+    """The metric that selects the models, with its sign changed if it is better when low. Only a
+    point that watches it, as with `stop_on: metric`, gets it."""
 
 
 @dataclass(frozen=True)

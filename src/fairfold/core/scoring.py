@@ -53,6 +53,10 @@ class Metric:
         """The factor that makes a better score the greater one."""
         return 1 if self.higher_is_better else -1
 
+    def turned(self, truth: Labels, predictions: Array) -> float:
+        """Return the score times its `sign`."""
+        return self.sign * self(truth, predictions)
+
     def _on_endpoint(self, kind: TargetKind, true: Array, predicted: Array) -> float | None:
         if len(np.unique(true)) < (2 if self.needs_variety else 1):
             return None

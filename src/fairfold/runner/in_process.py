@@ -76,7 +76,10 @@ class LoadedVariant:
             for parameter, named in cell.others.items()
         }
         limits, device = self.study.protocol.limits, self.study.device
-        return Trainer(self.store, self.dataset, cell.learner, limits, device, others)
+        metric = self.variant.metrics[0]
+        return Trainer(
+            self.store, self.dataset, cell.learner, limits, device, others, metric=metric
+        )
 
     def experiments(self, cell: Cell, folds: list[OuterFold] | None = None) -> list[Experiment]:
         """Return the experiment of a cell on each outer fold, or on some other `folds`."""

@@ -142,6 +142,7 @@ class _Resolver:
                         "a model has the same `learner`, `task` and `files` on every data set."
                     )
         for variant in self._variants(dataset, section):
+            models = replace(models, kind=variant.data.target_kind)
             ensembles = EnsembleResolver(models, dataset, task, tasks, variant.metrics[0])
             for model, definition in definitions.items():
                 with self.document.at("models", model):

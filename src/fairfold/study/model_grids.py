@@ -17,12 +17,14 @@ from fairfold.core.registry import (
     possible_adapters,
 )
 from fairfold.core.user_code import is_own, own_import_path
+from fairfold.data.labels import TargetKind
 from fairfold.errors import unknown
 from fairfold.protocol.grid import Grid
 from fairfold.search import random_search
 from fairfold.search.strategy import Strategy
 from fairfold.study.model_definitions import ModelDefinition, shipped_models
 from fairfold.study.schema import ModelSection, StudyFile
+from fairfold.study.stopping import check_stopping, with_stopping_for
 from fairfold.study.yaml_loader import Document
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,8 @@ class Models:
     document: Document
     file: StudyFile
     smoke: bool
+    kind: TargetKind = TargetKind.CLASSIFICATION
+    """The kind of target that the grids are for."""
 
     def definition(self, model: str, task: str, tasks: Sequence[str]) -> ModelDefinition | None:
         """Return a model's definition for `task`, or None if it is only for the other `tasks`."""
@@ -81,6 +85,7 @@ class Models:
                     grid = definition.grid(section.grid)
                 elif not isinstance(section.grid, dict | None):
                     raise ValueError("expected the name of a grid, or `parameter: [values]` pairs.")
+        grid = with_stopping_for(self.kind, grid)
         places: dict[str, _Keys] = {}
         for keys, section in sections.items():
             for place, values in self._axes(definition, keys, section):
@@ -92,6 +97,8 @@ class Models:
             if name in places:
                 with self.document.at(*places[name]):
                     definition.check_effect(name, grid)
+        with self.document.at(*places.get("stop_on", ("models", model))):
+            check_stopping(self.kind, grid, places)
         with self.document.at("models", model):
             return self._within_budget(definition, grid, is_member)
 

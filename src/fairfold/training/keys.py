@@ -9,8 +9,11 @@ import numpy as np
 
 from fairfold.bundle import Array, Json
 from fairfold.code_digest.digests import CodeDigest, code_digest
+from fairfold.core.epochs import watches_metric
 from fairfold.core.learner import Fold, Labelled, Point, Step
 from fairfold.core.members import Member, split_members
+from fairfold.core.own_metrics import metric_identity
+from fairfold.core.scoring import Metric
 from fairfold.core.stable_ids import id_of
 from fairfold.data.labels import Values
 from fairfold.import_path import ImportPath
@@ -32,6 +35,7 @@ class Keys:
     dataset: Dataset
     learner: str
     device: str
+    metric: str = ""
 
     def trainings(
         self, fold: Fold, test: Array | None, revealed: Labelled | None
@@ -44,9 +48,14 @@ class Keys:
         }
         if revealed is not None:
             shared["revealed"] = digest([revealed.labels.classes, revealed.labels.codes.tolist()])
-        return lambda point, seed: self._reusable(
-            "trainings", {**shared, "point": dict(point), "seed": seed}
-        )
+
+        def recipe(point: Point, seed: int | None) -> Recipe:
+            inputs = {**shared, "point": dict(point), "seed": seed}
+            if watches_metric(point, fold.train.labels.kind):
+                inputs["metric"] = self._metric
+            return self._reusable("trainings", inputs)
+
+        return recipe
 
     def preparation(self, needs: Point) -> Recipe:
         return self._reusable("preparations", {"needs": dict(needs)})
@@ -92,6 +101,13 @@ class Keys:
         return self.dataset.digests | _learner_identity(self.learner, self.device)
 
     @cached_property
+    def _metric(self) -> list[str]:
+        """The metric's identity, and the code that computes it. A user's task may have its own."""
+        task = self.dataset.task
+        code = import_path_of(Metric) if ImportPath.parse(task).is_shipped else task
+        return [metric_identity(self.metric), digest(code_digest(code).parts)]
+
+    @cached_property
     def _code(self) -> CodeDigest:
         return self._with_loader(training_code(self.learner))
 
@@ -131,7 +147,7 @@ def _member_identity(member: Member, device: str) -> Json:
         **_learner_identity(member.learner, device),
         "code": digest(training_code(member.learner).parts),
         "grid": digest(member.axes),
-        "metric": member.metric,
+        "metric": metric_identity(member.metric),
         "seed": member.seed,
         "device": device,
     }

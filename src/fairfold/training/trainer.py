@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.core import fitting
 from fairfold.core.copying import own_copy
-from fairfold.core.epochs import without_stopping
-from fairfold.core.learner import Fold, Inputs, Labelled, Learner, Point, Step
-from fairfold.core.registry import load_learner
+from fairfold.core.epochs import watches_metric, without_stopping
+from fairfold.core.learner import Fold, Inputs, Labelled, Learner, Point, Score, Step
+from fairfold.core.registry import load_learner, load_task
 from fairfold.core.steps import take_steps
 from fairfold.core.user_guard import guarded
 from fairfold.errors import FairfoldError
@@ -63,6 +63,8 @@ class Trainer:
     """The test labels, for an oracle."""
     is_member: bool = False
     """Whether it works for an ensemble. Then the progress line does not count its trainings."""
+    metric: str = ""
+    """The name or import path of the metric that selects. Only a point that watches it gets it."""
 
     def train(
         self,
@@ -233,6 +235,8 @@ class Trainer:
         if not unfinished:
             return
         fold, seed, test, _ = request
+        if any(watches_metric(point, fold.train.labels.kind) for point in group):
+            inputs = replace(inputs, metric=self._score)
         fit = partial(fitting.fit_group, self.learner, inputs, fold, seed, test)
         checkpoints = CheckpointStore.of(self.store, map(address, map(without_stopping, group)))
         runner = GroupRunner(fit, address, checkpoints, self.limits)
@@ -320,7 +324,11 @@ class Trainer:
 
     @cached_property
     def _keys(self) -> Keys:
-        return Keys(self.store, self.dataset, self.import_path, self.device)
+        return Keys(self.store, self.dataset, self.import_path, self.device, self.metric)
+
+    @cached_property
+    def _score(self) -> Score:
+        return load_task(self.dataset.task).metric(self.metric).turned
 
     @cached_property
     def _inputs(self) -> Inputs[Any]:

@@ -17,6 +17,7 @@ from fairfold.learners.gnn import dgcnn
 from fairfold.learners.gnn.engine.batches import FAST, Batcher
 from fairfold.learners.gnn.engine.lifting import unpack
 from fairfold.learners.gnn.engine.tape import Value, array, leaf
+from fairfold.learners.gnn.objectives import Classification
 from fairfold.learners.gnn.training_loop import Penalised, TrainingLoop, epoch_order
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
@@ -233,7 +234,7 @@ def test_whole_epochs_follow_a_stock_loop_with_torchs_optimisers(model, device):
     fold = OuterFold.of(0, splits.generate(labels, 4, 0.3, 0)[0], labels).holdout()
     pair = ModelPair(model, last_point(model), graph_data(graphs), device, labels.codes)
     config = pair.learner.optimiser_config_for({"weight_decay": 1e-3})
-    loop = TrainingLoop(pair.ours, pair.batcher, fold, config, 8, 4, seed=5)
+    loop = TrainingLoop(pair.ours, pair.batcher, fold, Classification(), config, 8, 4, seed=5)
     optimiser = stock.optimiser_for(pair.theirs, config, 0)
     validation = list(DataLoader([pair.graphs[unit] for unit in fold.validation.units], 4))
     for number, rate in enumerate([0.01, 0.01, 0.005]):
@@ -242,4 +243,4 @@ def test_whole_epochs_follow_a_stock_loop_with_torchs_optimisers(model, device):
         batches = list(DataLoader(pair.graphs, 8, sampler=order))
         torch.manual_seed(5 + 1 + number)
         expected = stock.epoch(pair.theirs, optimiser, batches, validation, config.max_norm)
-        assert loop.epoch(number, rate) == pytest.approx(expected, rel=1e-7)
+        assert [*loop.epoch(number, rate).values()] == pytest.approx(expected, rel=1e-7)

@@ -19,7 +19,7 @@ from fairfold.learners.gnn.baseline import BaselineLearner
 from fairfold.learners.gnn.dgcnn import DgcnnLearner
 from fairfold.learners.gnn.diffpool import DiffPoolLearner
 from fairfold.learners.gnn.ecc import EccLearner
-from fairfold.learners.gnn.engine.stopping import Stopper, Validation
+from fairfold.learners.gnn.engine.stopping import Stopper
 from fairfold.learners.gnn.gin import GinLearner
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
@@ -158,12 +158,14 @@ def test_the_weights_are_those_of_the_best_epoch(stop_on):
         ("loss", [(3, 0), (2, 0), (2, 0), (5, 99), (4, 99), (1, 0)], 3, 5),
         ("loss", [(9 - epoch, 0) for epoch in range(9)], 7, 7),
         ("accuracy", [(1, 50), (math.nan, 70), (1, 40), (1, 99)], 1, 3),
+        ("metric", [(1, math.nan), (1, -3), (1, math.nan), (1, -3), (1, -4), (1, math.nan)], 4, 6),
+        ("last", [(epoch or math.nan, -epoch) for epoch in range(9)], 7, 7),
     ],
 )
 def test_stopping_by_worked_examples(stop_on, history, best, last):
     stopper = Stopper({"stop_on": stop_on, "patience": 2, "epochs": 7})
-    for validation in history:
-        stopper.observe(Validation(*validation))
+    for loss, score in history:
+        stopper.observe({"loss": loss, "accuracy": score, "metric": score})
         if stopper.done:
             break
     assert (stopper.best_epoch, stopper.epoch) == (best, last)

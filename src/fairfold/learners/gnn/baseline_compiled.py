@@ -13,7 +13,8 @@ from fairfold.bundle import Array
 from fairfold.jit import kernel
 from fairfold.learners.gnn.engine.lifting import Counts
 from fairfold.learners.gnn.engine.optimisers import FlatOptimiser, adam
-from fairfold.learners.gnn.ops.dense import cross_entropy_and_gradient, shift_backward
+from fairfold.learners.gnn.ops.dense import shift_backward
+from fairfold.learners.gnn.ops.losses import loss_and_gradient
 from fairfold.learners.gnn.training_loop import TrainingLoop
 
 
@@ -50,12 +51,12 @@ class FingerprintTrainingLoop(TrainingLoop):
 
     def _train(self, graphs: Array, targets: Array, learning_rate: float, seed: int) -> None:
         optimiser = cast(FlatOptimiser, self._optimiser)
-        sample_weights = (
-            np.ones(len(targets)) if self._class_weights is None else self._class_weights[targets]
-        )
+        matrix = np.ascontiguousarray(targets.reshape(len(graphs), -1), np.float64)
+        class_weights = np.array(self._fold.weights or [1] * len(self._fold.classes), np.float64)
         optimiser.steps = _epoch(
             (*self._sums,),
-            (graphs, targets, sample_weights),
+            (graphs, matrix),
+            (self._objective.loss_number, class_weights),
             self._batch_size,
             (*self._parameters,),
             (*self._grads,),
@@ -73,7 +74,8 @@ class FingerprintTrainingLoop(TrainingLoop):
 @kernel
 def _epoch(
     sums: Any,
-    examples: tuple[Array, Array, Array],
+    examples: tuple[Array, Array],
+    objective: tuple[int, Array],
     batch_size: int,
     parameters: Any,
     grads: Any,
@@ -83,12 +85,12 @@ def _epoch(
     weight_decay: float,
 ) -> int:
     """Train for one epoch with Adam, and return the number of steps taken since training began."""
-    graphs, targets, sample_weights = examples
+    (graphs, targets), (loss, class_weights) = examples, objective
     for start in range(0, len(graphs), batch_size):
         span = slice(start, start + batch_size)
         states, scores = _forward(sums, graphs[span], parameters)
         dscores = np.empty_like(scores)
-        cross_entropy_and_gradient(scores, targets[span], sample_weights[span], dscores)
+        loss_and_gradient(scores, targets[span], loss, class_weights, dscores)
         _backward(sums, graphs[span], parameters, grads, states, dscores)
         steps += 1
         adam(*buffers, steps, learning_rate, weight_decay)
@@ -97,7 +99,7 @@ def _epoch(
 
 @kernel
 def _forward(sums: Any, graphs: Array, parameters: Any) -> tuple[Array, Array]:
-    """Return the hidden states and the class scores of `graphs`."""
+    """Return the hidden states and the scores of `graphs`."""
     (offsets, columns, counts), (hidden, hidden_bias, output, output_bias) = sums, parameters
     states, zero = np.empty((len(graphs), len(hidden_bias)), hidden.dtype), hidden.dtype.type(0)
     for row, graph in enumerate(graphs):
@@ -117,7 +119,7 @@ def _forward(sums: Any, graphs: Array, parameters: Any) -> tuple[Array, Array]:
 def _backward(
     sums: Any, graphs: Array, parameters: Any, grads: Any, states: Array, dscores: Array
 ) -> None:
-    """Write the parameters' gradients into `grads`, given the gradient of the class scores."""
+    """Write the parameters' gradients into `grads`, given the gradient of the scores."""
     (offsets, columns, counts), (hidden, hidden_bias, output, output_bias) = sums, grads
     shift_backward(dscores, dscores, False, output_bias)
     np.dot(dscores.T, states, output)

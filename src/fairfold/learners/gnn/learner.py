@@ -9,7 +9,6 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import starmap
 from typing import ClassVar
 
 import numpy as np
@@ -17,9 +16,10 @@ import torch
 from torch import nn
 
 from fairfold.bundle import Array, Bundle, Json
-from fairfold.core.epochs import training_key
+from fairfold.core.epochs import training_key, watches_metric
 from fairfold.core.learner import Checkpoint, Cost, Fit, Fold, Inputs, Learner, Point
 from fairfold.data.features import GraphData
+from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn import timing
 from fairfold.learners.gnn.engine import states, stopping
@@ -27,6 +27,7 @@ from fairfold.learners.gnn.engine.batches import Batcher, Batches
 from fairfold.learners.gnn.engine.lifting import lift
 from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
+from fairfold.learners.gnn.objectives import OBJECTIVES, Objective, load_objective
 from fairfold.learners.gnn.training_loop import TrainingLoop, evaluate, in_batches, seed_globals
 
 MAX_FEATURE_CELLS = 2**28
@@ -40,11 +41,13 @@ class Trained:
     vocabulary: list[str]
     """The feature columns that the network reads."""
     classes: int
+    """The number of outputs: one for each class or endpoint."""
     architecture: Json
     """The network's keyword arguments. They are saved under the key "design"."""
     evaluation_size: int
     """The batch size in validation and prediction."""
     weights: dict[str, Array]
+    objective: Objective
 
 
 class NeuralLearner(Learner[GraphData, Trained]):
@@ -54,11 +57,12 @@ class NeuralLearner(Learner[GraphData, Trained]):
     """
 
     network: ClassVar[type[nn.Module]]
-    """The module that maps a `Batch` to class scores.
+    """The module that maps a `Batch` to a score for each class or endpoint.
 
-    Its constructor takes the numbers of features and of classes, and the architecture by keyword.
+    Its constructor takes the numbers of features and of scores, and the architecture by keyword.
     """
     optimiser_config: ClassVar[OptimiserConfig] = OptimiserConfig()
+    target_kinds = tuple(OBJECTIVES)
     weighs_classes = True
 
     def complete(self, point: Point) -> Point:
@@ -73,7 +77,9 @@ class NeuralLearner(Learner[GraphData, Trained]):
         """Return the learning rate of an epoch. Epochs count from 0."""
         return float(point["learning_rate"])
 
-    def optimiser_config_for(self, point: Point) -> OptimiserConfig:
+    def optimiser_config_for(
+        self, point: Point, kind: TargetKind = TargetKind.CLASSIFICATION
+    ) -> OptimiserConfig:
         """Return the learner's optimiser config with the point's weight decay."""
         return replace(self.optimiser_config, weight_decay=point["weight_decay"])
 
@@ -89,6 +95,7 @@ class NeuralLearner(Learner[GraphData, Trained]):
 
     def batcher(self, inputs: Inputs[GraphData], model: Trained) -> Batches:
         """Return the source of batches, with the feature columns that `model` reads."""
+        check_device(inputs.device)
         table = feature_table(inputs, model.vocabulary, inputs.data.features.table.shape[0])
         return Batcher(table, inputs.prepared, inputs.device)
 
@@ -105,12 +112,11 @@ class NeuralLearner(Learner[GraphData, Trained]):
         return groups.values()
 
     def untrained(self, data: GraphData, fold: Fold, point: Point) -> Trained:
-        """Return a model without weights, whose vocabulary and architecture fit `fold.train`."""
-        train = fold.train.units
+        """Return a model without weights, all of whose other fields are fitted to `fold.train`."""
+        train, objective = fold.train.units, OBJECTIVES[fold.train.labels.kind].fit(fold)
         architecture = self.architecture(point, data, train)
-        return Trained(
-            data.vocabulary(train), len(fold.classes), architecture, self.evaluation_size(point), {}
-        )
+        vocabulary, size = data.vocabulary(train), self.evaluation_size(point)
+        return Trained(vocabulary, len(fold.classes), architecture, size, {}, objective)
 
     def training_loop(
         self, model: Trained, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int
@@ -119,9 +125,11 @@ class NeuralLearner(Learner[GraphData, Trained]):
         batcher = self.batcher(inputs, model)
         seed_globals(seed, inputs.device)
         network = self.build(model, batcher)
-        make_loop, config = self.loop_factory(model, inputs), self.optimiser_config_for(point)
+        make_loop = self.loop_factory(model, inputs)
+        config = self.optimiser_config_for(point, model.objective.kind)
+        sizes = point["batch_size"], model.evaluation_size
         return make_loop(
-            network, batcher, fold, config, point["batch_size"], model.evaluation_size, seed
+            network, batcher, fold, model.objective, config, *sizes, seed, inputs.metric
         )
 
     def loop_factory(
@@ -147,6 +155,7 @@ class NeuralLearner(Learner[GraphData, Trained]):
         checkpoint: Checkpoint,
     ) -> Iterator[Fit[Trained]]:
         """Train one network, and yield each point's fit when its stopping rule ends."""
+        _check_stopping(points, inputs, fold.train.labels.kind)
         point = self.complete(points[0])
         model = self.untrained(inputs.data, fold, point)
         loop = self.training_loop(model, inputs, fold, point, seed)
@@ -158,31 +167,34 @@ class NeuralLearner(Learner[GraphData, Trained]):
         stoppers = {
             name: stopping.Stopper(self.complete(point)) for name, point in points_by_key.items()
         }
-        curve: list[stopping.Validation] = []
+        history: dict[str, list[float]] = {"loss": []}
         if saved := checkpoint.load():
-            loop_state, stopper_states, saved_curve = states.unpack(saved)
+            loop_state, stopper_states, saved_history = states.unpack(saved)
             loop.restore(loop_state)
             stoppers = {name: stopping.Stopper(**stopper_states[name]) for name in points_by_key}
-            curve = [*starmap(stopping.Validation, saved_curve.tolist())]
+            history = {name: scores.tolist() for name, scores in saved_history.items()}
 
         def state() -> Bundle | None:
             stopper_states = {name: vars(stopper) for name, stopper in stoppers.items()}
-            return states.pack(lambda: (loop.state(), stopper_states, np.array(curve)))
+            arrays = {name: np.array(scores) for name, scores in history.items()}
+            return states.pack(lambda: (loop.state(), stopper_states, arrays))
 
         while stoppers:
-            if epoch := len(curve):
+            if epoch := len(history["loss"]):
                 checkpoint.offer(state)
-            curve.append(loop.epoch(epoch, self.learning_rate(point, epoch)))
-            diverged = math.isnan(curve[-1].loss) and loop.has_diverged()
+            validation = loop.epoch(epoch, self.learning_rate(point, epoch))
+            for name, score in validation.items():
+                history.setdefault(name, []).append(score)
+            diverged = math.isnan(validation["loss"]) and loop.has_diverged()
             weights = cache(loop.weights)  # One copy serves all the stoppers.
             for name, stopper in list(stoppers.items()):
                 # A diverged training keeps its NaN weights, whose predictions mark it as such.
-                if stopper.observe(curve[-1]) or diverged or stopper.weights is None:
+                if stopper.observe(validation) or diverged or stopper.weights is None:
                     stopper.weights = weights()
                 if stopper.done or diverged:
                     del stoppers[name]
                     meta = {**resolved, "epochs": stopper.epoch, "best_epoch": stopper.best_epoch}
-                    report = Bundle({"curve": np.array(curve)}, meta)
+                    report = Bundle({"curve": stopper.curve(history)}, meta)
                     yield Fit(points_by_key[name], replace(model, weights=stopper.weights), report)
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Trained:
@@ -194,11 +206,11 @@ class NeuralLearner(Learner[GraphData, Trained]):
         network.load_state_dict({name: torch.from_numpy(w) for name, w in model.weights.items()})
         with numerics():
             scores, _ = evaluate(network, in_batches(batcher, units, model.evaluation_size))
-        return torch.from_numpy(scores).softmax(dim=1).numpy()
+        return model.objective.predictions(scores)
 
-    def without_validation(self, point: Point, report: Json) -> Point:
-        """Return the point that trains for as many epochs as were best in model selection."""
-        return {**point, "epochs": max(report["best_epoch"], 1)}
+    def without_validation(self, point: Point, report: Json) -> Point | None:
+        """Return the point that trains up to the best epoch of model selection, and ends there."""
+        return {**point, "stop_on": "last", "epochs": max(report["best_epoch"], 1)}
 
     def save(self, model: Trained) -> Bundle:
         meta = {
@@ -207,12 +219,13 @@ class NeuralLearner(Learner[GraphData, Trained]):
             "design": model.architecture,
             "evaluation_size": model.evaluation_size,
         }
-        return Bundle(model.weights, meta)
+        return Bundle(model.weights, meta | model.objective.saved())
 
     def load(self, saved: Bundle) -> Trained:
         meta = dict(saved.meta)
-        architecture = meta.pop("design")
-        return Trained(**meta, architecture=architecture, weights=dict(saved.arrays))
+        architecture, objective = meta.pop("design"), load_objective(meta.pop("objective", None))
+        weights = dict(saved.arrays)
+        return Trained(**meta, architecture=architecture, weights=weights, objective=objective)
 
     def estimate(
         self, data: GraphData, device: str, fold: Fold, groups: Sequence[Sequence[Point]]
@@ -220,21 +233,33 @@ class NeuralLearner(Learner[GraphData, Trained]):
         return timing.estimate(self, data, device, fold, groups)
 
 
-def feature_table(inputs: Inputs[GraphData], vocabulary: list[str], rows: int) -> Array:
-    """Return the dense feature table in the columns of `vocabulary`.
+def _check_stopping(points: Sequence[Point], inputs: Inputs[GraphData], kind: TargetKind) -> None:
+    """Raise an error if a point watches a score that the validation will not have."""
+    for point in points:
+        if kind is TargetKind.REGRESSION and point.get("stop_on") == "accuracy":
+            raise FairfoldError("a regression has no accuracy. Use `stop_on: metric`, or `loss`.")
+        if inputs.metric is None and watches_metric(point, kind):
+            raise FairfoldError("this model watches the study's metric, and `inputs` has none.")
 
-    Raise a `FairfoldError` if the device is missing, or if `rows` feature vectors of that width
-    would exceed `MAX_FEATURE_CELLS`.
-    """
-    data = inputs.data
-    if inputs.device == "cuda" and not torch.cuda.is_available():
+
+def check_device(device: str) -> None:
+    """Raise a `FairfoldError` if this machine lacks the device."""
+    if device == "cuda" and not torch.cuda.is_available():
         raise FairfoldError(
             f"the study has `device: cuda`, but torch {torch.__version__} finds no GPU. "
             "Use `device: cpu`, or a machine with a GPU and a CUDA build of torch."
         )
+
+
+def feature_table(inputs: Inputs[GraphData], vocabulary: list[str], rows: int) -> Array:
+    """Return the dense feature table in the columns of `vocabulary`.
+
+    Raise a `FairfoldError` if `rows` feature vectors of that width would exceed
+    `MAX_FEATURE_CELLS`.
+    """
     if rows * len(vocabulary) > MAX_FEATURE_CELLS:
         raise FairfoldError(
             f"{rows:,} feature vectors of width {len(vocabulary):,} are beyond the limit "
             f"of {MAX_FEATURE_CELLS:,} numbers for a neural model. Choose narrower `features`."
         )
-    return data.table(vocabulary)
+    return inputs.data.table(vocabulary)

@@ -124,7 +124,9 @@ class EpochTimer:
         needs = self.learner.needs(point)
         if (key := repr((needs, size, largest))) not in self._samples:
             part, fold = sample_fold(self.data, self.fold, size, largest)
-            self._samples[key] = Inputs(part, self.learner.prepare(part, needs), self.device), fold
+            prepared = self.learner.prepare(part, needs)
+            # A scheduler may ask for the metric, which need not be defined on so small a sample.
+            self._samples[key] = Inputs(part, prepared, self.device, metric=lambda *_: 0.0), fold
         return self._samples[key]
 
 

@@ -12,41 +12,48 @@ import torch
 from torch import nn
 
 from fairfold.bundle import Array, Json
-from fairfold.core.learner import Fold
+from fairfold.core.learner import Fold, Score
 from fairfold.learners.gnn.engine.batches import Batch, Batches
 from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
 from fairfold.learners.gnn.engine.stopping import Validation
 from fairfold.learners.gnn.engine.tape import State, Value, array
 from fairfold.learners.gnn.engine.variables import NetworkState
-from fairfold.learners.gnn.ops.dense import cross_entropy
+from fairfold.learners.gnn.objectives import Objective
 
 
 class Penalised(NamedTuple):
-    """The output of a network that adds a penalty to the loss. Others return only class scores."""
+    """The output of a network that adds a penalty to the loss. Others return only scores."""
 
     scores: State
     penalty: State
 
 
 class TrainingLoop:
-    """A network and its optimiser, trained on a fold one epoch at a time."""
+    """A network and its optimiser, trained on a fold one epoch at a time.
+
+    With a `metric`, each epoch's validation predictions are scored by that too.
+    """
 
     def __init__(
         self,
         network: nn.Module,
         batcher: Batches,
         fold: Fold,
+        objective: Objective,
         optimiser_config: OptimiserConfig,
         batch_size: int,
         evaluation_size: int,
         seed: int,
+        metric: Score | None = None,
     ) -> None:
         self.network, self._batcher, self._fold = network, batcher, fold
         self._batch_size, self._seed = batch_size, seed
         self._optimiser = optimiser_config.build(network, batcher.device)
         self._network_state = NetworkState(network)
-        self._class_weights = None if fold.weights is None else np.array(fold.weights)
+        self._objective, self._metric = objective, metric
+        self._targets = objective.targets(fold.train.labels)
+        self._validation_targets = objective.targets(fold.validation.labels)
         self._validation = list(in_batches(batcher, fold.validation.units, evaluation_size))
 
     def has_diverged(self) -> bool:
@@ -69,9 +76,9 @@ class TrainingLoop:
         self._optimiser.restore(state["optimiser"])
 
     def epoch(self, number: int, learning_rate: float) -> Validation:
-        """Train on every graph once, and return the validation loss and accuracy."""
-        train, order = self._fold.train, epoch_order(self._fold, self._seed, number)
-        graphs, targets = train.units[order], train.labels.codes[order]
+        """Train on every graph once, and return the validation scores."""
+        order = epoch_order(self._fold, self._seed, number)
+        graphs, targets = self._fold.train.units[order], self._targets[order]
         with numerics():
             self._train(graphs, targets, learning_rate, self._seed + 1 + number)
             validation = self._validate()
@@ -91,9 +98,9 @@ class TrainingLoop:
         """Compute the gradients of the loss on one batch, and return that loss."""
         output = self.network.forward(self._batcher(graphs, record=True))
         if isinstance(output, Penalised):
-            loss = cross_entropy(output.scores, targets, self._class_weights) + output.penalty
+            loss = self._objective.loss(output.scores, targets) + output.penalty
         else:
-            loss = cross_entropy(output, targets, self._class_weights)
+            loss = self._objective.loss(output, targets)
         loss.backward()
         return loss
 
@@ -102,11 +109,14 @@ class TrainingLoop:
 
     def _validate(self) -> Validation:
         scores, penalty = self._evaluate()
-        truth = self._fold.validation.labels.codes
-        loss = float(cross_entropy(Value(scores), truth, self._class_weights).data) + penalty
-        weights = np.ones(len(truth)) if self._class_weights is None else self._class_weights[truth]
-        correct = math.fsum(weights[scores.argmax(axis=1) == truth])
-        return Validation(loss, 100 * correct / math.fsum(weights))
+        objective, truth = self._objective, self._fold.validation.labels
+        loss = float(objective.loss(Value(scores), self._validation_targets).data) + penalty
+        validation = {"loss": loss, **objective.validation(scores, truth)}
+        if self._metric is not None:
+            predicted = objective.predictions(scores)
+            is_defined = np.isfinite(predicted).all()
+            validation["metric"] = self._metric(truth, predicted) if is_defined else math.nan
+        return validation
 
 
 def epoch_order(fold: Fold, seed: int, number: int) -> Array:
@@ -128,7 +138,7 @@ def in_batches(batcher: Batches, graphs: Array, size: int) -> Iterable[Batch]:
 
 
 def evaluate(network: nn.Module, batches: Iterable[Batch]) -> tuple[Array, float]:
-    """Return the class scores in float64, and the batches' mean penalty, weighted by batch size."""
+    """Return the scores in float64, and the batches' mean penalty, weighted by batch size."""
     network.eval()
     scores, penalty = [], 0.0
     with torch.no_grad():

@@ -96,7 +96,8 @@ def _trainer(spec: TrainingSpec, dataset: Path, others: list[Path]) -> Trainer:
         for parameter, values in read_json(path)["others"].items()
     }
     data, limits = Dataset(**read_json(dataset)), Limits(**spec.limits)
-    return _JobTrainer(spec.open_store(), data, spec.learner, limits, spec.device, named)
+    store, metric = spec.open_store(), next(iter(spec.metrics), "")
+    return _JobTrainer(store, data, spec.learner, limits, spec.device, named, metric=metric)
 
 
 def _names(spec: TrainingSpec, experiment: Experiment) -> Json:

@@ -50,7 +50,10 @@ class _Flat(NamedTuple):
 
 
 class PygBatcher:
-    """Collates the `Batch` objects that PyG's `DataLoader` would, after any transforms."""
+    """Collates the `Batch` objects that PyG's `DataLoader` would, after any transforms.
+
+    Without a feature `table`, `x` and `edge_attr` are the node and edge labels, as indices.
+    """
 
     min_last_batch = 2
     """A single last graph joins the batch before, since batch normalisation refuses one row."""
@@ -58,7 +61,7 @@ class PygBatcher:
     def __init__(
         self,
         data: GraphData,
-        table: Array,
+        table: Array | None,
         edge_vocabulary: Sequence[str],
         transforms: Transforms,
         integer_features: bool,
@@ -133,7 +136,7 @@ class PygBatcher:
 
 
 def _flats(
-    data: GraphData, table: Array, edge_vocabulary: Sequence[str], dtype: torch.dtype
+    data: GraphData, table: Array | None, edge_vocabulary: Sequence[str], dtype: torch.dtype
 ) -> dict[str, _Flat]:
     """Return the attributes of PyG's `Data` for all graphs, by name.
 
@@ -141,7 +144,10 @@ def _flats(
     """
     graphs, sizes = data.graphs, np.diff(data.graphs.node_offsets)
     arcs = graphs.arc_offsets[graphs.node_offsets]
-    rows = np.insert(data.features.rows, graphs.node_offsets[:-1][sizes == 0], len(table))
+    nodes = np.arange(graphs.nodes) if table is None else data.features.rows
+    edges = graphs.edge_labels if table is None else edge_table(graphs, edge_vocabulary)
+    table = graphs.node_labels if table is None else table
+    rows = np.insert(nodes, graphs.node_offsets[:-1][sizes == 0], len(table))
     padded = torch.from_numpy(np.vstack((table, np.zeros(table.shape[1])))).to(dtype)
     first = graphs.node_offsets[:-1].repeat(np.diff(arcs))
     ends = np.stack((owners_of(graphs.arc_offsets) - first, graphs.neighbours - first))
@@ -149,9 +155,8 @@ def _flats(
         "x": _Flat(padded[torch.from_numpy(rows)], offsets_of(sizes.clip(min=1))),
         "edge_index": _Flat(torch.from_numpy(ends), arcs, -1, is_node_index=True),
     }
-    if edge_vocabulary:
-        features = torch.from_numpy(edge_table(graphs, edge_vocabulary)).to(dtype)
-        flats["edge_attr"] = _Flat(features, arcs)
+    if edges.shape[1]:
+        flats["edge_attr"] = _Flat(torch.tensor(edges, dtype=dtype), arcs)
     if "weight" in edge_vocabulary:
         weights = torch.from_numpy(edge_table(graphs, ["weight"])[:, 0])
         flats["edge_weight"] = _Flat(weights.to(torch.get_default_dtype()), arcs)

@@ -1,7 +1,8 @@
-"""Calling a user's module as it expects, and reading class scores from what it returns."""
+"""Calling a user's module as it expects, and reading scores from what it returns."""
 
 import inspect
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from torch import nn
 from fairfold.core.library_errors import failing_as, first_failing
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom.batches import Collation
-from fairfold.learners.gnn.custom.outputs import Scale, class_logits, log_odds, scale_of
+from fairfold.learners.gnn.custom.outputs import OutputReader
 from fairfold.learners.gnn.training_loop import Penalised
 
 AuxiliaryLoss = Callable[[nn.Module, Any, Any], Any]
@@ -21,25 +22,36 @@ _ALIASES = {"batch_size": "num_graphs", "batch_index": "batch"}
 
 
 class ModuleWrapper(nn.Module):
-    """Wraps a user's module so that it takes a PyG batch and returns class scores.
+    """Wraps a user's module so that it takes a PyG batch and returns scores.
 
     Checkpoints store the attributes of this class by name.
     """
 
-    def __init__(self, module: nn.Module, classes: int, auxiliary: AuxiliaryLoss | None) -> None:
+    def __init__(
+        self, module: nn.Module, reader: OutputReader, auxiliary: AuxiliaryLoss | None
+    ) -> None:
         super().__init__()
-        self.module, self._classes, self._auxiliary = module, classes, auxiliary
+        self.module, self._reader, self._auxiliary = module, reader, auxiliary
         parameters = inspect.signature(module.forward).parameters.values()
         self._named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self._takes_parts = any(p.name in ("x", "edge_index") for p in self._named)
-        self._scale: Scale = "logits"
 
     def dry_run(self, collate: Collation) -> None:
         """Run one batch, to initialise lazy layers and to detect a final sigmoid or softmax."""
         self.eval()
-        with torch.enable_grad(), failing_as(type(self.module).__name__):
+        with torch.enable_grad(), failing_as(type(self.module).__name__), ExitStack() as hooks:
+            for layer in embeddings_of(self.module):
+                hooks.callback(layer.register_forward_pre_hook(self._refuse_floats).remove)
             output = _first(self._output(collate()))
-        self._scale = scale_of(getattr(output, "grad_fn", None))
+        self._reader.inspect(output)
+
+    def _refuse_floats(self, _layer: nn.Module, arguments: tuple[Any, ...]) -> None:
+        if arguments and torch.is_tensor(arguments[0]) and arguments[0].is_floating_point():
+            raise FairfoldError(
+                f"an Embedding of {type(self.module).__name__} got floats. With `integer_features: "
+                "true` the model gets `x` and `edge_attr` as integers. For the indices that OGB's "
+                "AtomEncoder takes, the data set also needs `atom_features: ogb`."
+            )
 
     def forward(self, collate: Collation) -> torch.Tensor | Penalised:
         batch = collate()
@@ -75,20 +87,24 @@ class ModuleWrapper(nn.Module):
         return arguments
 
     def _scores(self, output: Any, batch: Any) -> torch.Tensor:
-        """Return the output as class scores of shape (graphs, classes), or raise if it is not.
-
-        Of two classes, the output may have only the second.
-        """
-        graphs, shape = batch.num_graphs, tuple(getattr(output, "shape", ()))
-        if self._classes == 2 and shape in ((graphs,), (graphs, 1)):
-            return nn.functional.pad(log_odds(output, self._scale).reshape(graphs, 1), (1, 0))
-        if not isinstance(output, torch.Tensor) or shape != (graphs, self._classes):
+        """Return the output with a row for each graph, or raise an error if it has none."""
+        reader, graphs, shape = self._reader, batch.num_graphs, tuple(getattr(output, "shape", ()))
+        scores = reader.scores(output, graphs) if isinstance(output, torch.Tensor) else None
+        if scores is None:
             hint = " Pool its nodes." if shape[:1] == (batch.num_nodes,) else ""
+            if shape[:1] == (graphs,):
+                hint = " A parameter with the value `$classes` gets the number of columns."
             raise FairfoldError(
-                f"{type(self.module).__name__} must return a score for each graph and class, here "
-                f"{(graphs, self._classes)}, and gave {shape or type(output).__name__}.{hint}"
+                f"{type(self.module).__name__} must return a score for each graph and "
+                f"{reader.column}, here {(graphs, reader.columns)}, and gave "
+                f"{shape or type(output).__name__}.{hint}"
             )
-        return class_logits(output, self._scale)
+        return scores
+
+
+def embeddings_of(module: nn.Module) -> list[nn.Module]:
+    """Return the layers of a module that look up integers."""
+    return [m for m in module.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)]
 
 
 def _first(output: Any) -> Any:

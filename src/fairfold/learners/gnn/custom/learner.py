@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import torch
@@ -17,13 +18,24 @@ from fairfold.core.library_errors import failing_as
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.edge_features import edge_table, edge_vocabulary
 from fairfold.data.features import GraphData
+from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom import settings
 from fairfold.learners.gnn.custom.batches import PygBatcher
-from fairfold.learners.gnn.custom.calling import AuxiliaryLoss, ModuleWrapper, extra_outputs_loss
-from fairfold.learners.gnn.custom.optimisers import KEYWORDS, UserOptimiserConfig
+from fairfold.learners.gnn.custom.calling import (
+    AuxiliaryLoss,
+    ModuleWrapper,
+    embeddings_of,
+    extra_outputs_loss,
+)
+from fairfold.learners.gnn.custom.optimisers import (
+    KEYWORDS,
+    UserOptimiserConfig,
+    is_scheduled_by_validation,
+)
+from fairfold.learners.gnn.custom.outputs import READERS
 from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
-from fairfold.learners.gnn.learner import NeuralLearner, Trained, feature_table
+from fairfold.learners.gnn.learner import NeuralLearner, Trained, check_device, feature_table
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +47,9 @@ _CALLS = {
 }
 """The settings that are written as calls, each with its name in messages and its library."""
 
+_OGB_COLUMNS = 9, 3
+"""How many indices OGB has for an atom and for a bond."""
+
 
 @stable_id("torch-adapter")
 class ModuleLearner(NeuralLearner):
@@ -45,11 +60,9 @@ class ModuleLearner(NeuralLearner):
         self._cached: tuple[GraphData, str, PygBatcher] | None = None
 
     def complete(self, point: Point) -> Point:
-        """Add the defaults, except the optimiser's, which must know what the study gives."""
-        completed = settings.with_defaults(point)
-        return {
-            name: completed[name] for name in completed if name in point or name not in KEYWORDS
-        }
+        """Add the defaults, except where it matters whether the study gives a value."""
+        completed, absent = settings.with_defaults(point), {*KEYWORDS, "integer_features"}
+        return {name: completed[name] for name in completed if name in point or name not in absent}
 
     def learning_rate(self, point: Point, epoch: int) -> float:
         return float(point.get("learning_rate", settings.TRAINING["learning_rate"][1]))
@@ -64,7 +77,7 @@ class ModuleLearner(NeuralLearner):
 
     def prepare(self, data: GraphData, needs: Point) -> Bundle:
         if not isinstance(data, GraphData):
-            raise FairfoldError("a torch module can only classify graphs.")
+            raise FairfoldError("a torch module is only for whole graphs.")
         return Bundle()
 
     def architecture(self, point: Point, data: GraphData, train: Array) -> Json:
@@ -78,19 +91,34 @@ class ModuleLearner(NeuralLearner):
                 if text and isinstance(text, str):
                     bound = self._resolve(name, text)
                     check_read(bound.function, bound.call.keywords)
-        if point["integer_features"]:
-            _check_whole_features(data, train)
-        return {
+        architecture = {
             "arguments": settings.arguments_for(self._module, point),
             "edge_vocabulary": edge_vocabulary(data.graphs, train),
-            **{name: point[name] for name in ("transforms", "integer_features", "auxiliary_loss")},
+            "transforms": point["transforms"],
+            "integer_features": point.get("integer_features", False),
+            "auxiliary_loss": point["auxiliary_loss"],
         }
+        if _has_ogb_features(data) and self._takes_indices(point, architecture["arguments"]):
+            return architecture | {"edge_vocabulary": [], "integer_features": True, "indices": True}
+        if architecture["integer_features"]:
+            _check_whole_features(data, train)
+        return architecture
+
+    def without_validation(self, point: Point, report: Json) -> Point | None:
+        """Return None if the validation units set the rate, or fewer epochs change the module."""
+        is_scheduled = is_scheduled_by_validation(self._module, point)
+        if is_scheduled or settings.is_told_when_it_stops(self._module, point):
+            return None
+        return super().without_validation(point, report)
 
     def evaluation_size(self, point: Point) -> int:
         return int(point["batch_size"])
 
-    def optimiser_config_for(self, point: Point) -> OptimiserConfig:
-        return UserOptimiserConfig(module=self._module, point=point)
+    def optimiser_config_for(
+        self, point: Point, kind: TargetKind = TargetKind.CLASSIFICATION
+    ) -> OptimiserConfig:
+        score = "accuracy" if kind is TargetKind.CLASSIFICATION else "metric"
+        return UserOptimiserConfig(module=self._module, score=score, point=point)
 
     def batcher(self, inputs: Inputs[GraphData], model: Trained) -> PygBatcher:
         """Return a batcher, reusing the last one if it fits.
@@ -99,31 +127,53 @@ class ModuleLearner(NeuralLearner):
         """
         edges, calls = model.architecture["edge_vocabulary"], model.architecture["transforms"]
         data, integer_features = inputs.data, model.architecture["integer_features"]
-        key = json.dumps([model.vocabulary, edges, calls, integer_features, inputs.device])
+        indices = model.architecture.get("indices", False)
+        key = json.dumps([model.vocabulary, edges, calls, integer_features, indices, inputs.device])
         if self._cached is None or self._cached[0] is not data or self._cached[1] != key:
             transforms = [(call, self._resolve("transforms", call)()) for call in calls]
-            table = feature_table(inputs, model.vocabulary, data.graphs.nodes)
+            check_device(inputs.device)
+            table = None if indices else feature_table(inputs, model.vocabulary, data.graphs.nodes)
             batcher = PygBatcher(data, table, edges, transforms, integer_features, inputs.device)
             self._cached = data, key, batcher
         return self._cached[2]
 
     def build(self, model: Trained, batcher: Any) -> nn.Module:
-        sample = batcher.sample()
+        sample, kind = batcher.sample(), model.objective.kind
+        is_binary = kind is TargetKind.CLASSIFICATION and model.classes == 2
         counts = {
             "$features": sample.num_node_features,
             "$edge_features": sample.num_edge_features,
             "$classes": model.classes,
+            "$endpoints": 1 if is_binary else model.classes,
         }
-        arguments = model.architecture["arguments"]
         if not sample.num_edge_features:  # PyG's layers take None for no edge features.
             counts["$edge_features"] = None
-        with failing_as(f"the constructor of {self._module.__name__}"):
-            module = self._module(**settings.with_counts(arguments, counts))
         network = ModuleWrapper(
-            module, model.classes, self._auxiliary(model.architecture["auxiliary_loss"])
+            self._instance(model.architecture["arguments"], counts),
+            READERS[kind](self._module.__name__, model.classes),
+            self._auxiliary(model.architecture["auxiliary_loss"]),
         )
         network.to(batcher.device).dry_run(batcher.sample)
         return network
+
+    def _instance(self, arguments: Json, counts: Json) -> nn.Module:
+        with failing_as(f"the constructor of {self._module.__name__}"):
+            module: nn.Module = self._module(**settings.with_counts(arguments, counts))
+        return module
+
+    def _takes_indices(self, point: Point, arguments: Json) -> bool:
+        """Return whether the module gets OGB's features as indices, and not one-hot.
+
+        Unless the point says, it does if it has an Embedding and is not told the width of `x`.
+        """
+        if "integer_features" in point:
+            return bool(point["integer_features"])
+        if "$features" in arguments.values():
+            return False
+        counts = {"$classes": 2, "$endpoints": 1, "$edge_features": _OGB_COLUMNS[1]}
+        if has_embedding := bool(embeddings_of(self._instance(arguments, counts))):
+            _tell_of_indices(self._module.__name__)
+        return has_embedding
 
     def _resolve(self, setting: str, text: str) -> settings.BoundCall:
         what, library = _CALLS[setting]
@@ -134,6 +184,21 @@ class ModuleLearner(NeuralLearner):
         if isinstance(setting, str):
             return self._resolve("auxiliary_loss", setting)
         return None if setting is None else extra_outputs_loss(setting)
+
+
+def _has_ogb_features(data: GraphData) -> bool:
+    """Return whether the features are OGB's atom and bond indices, and nothing else."""
+    columns = data.graphs.node_labels.shape[1], data.graphs.edge_labels.shape[1]
+    return columns == _OGB_COLUMNS and data.features.parts == ("labels",)
+
+
+@cache
+def _tell_of_indices(name: str) -> None:
+    log.warning(
+        "%s has an Embedding, so it gets OGB's atom and bond features as indices. With "
+        "`integer_features: false` it would get them one-hot.",
+        name,
+    )
 
 
 def _check_whole_features(data: GraphData, train: Array) -> None:

@@ -36,11 +36,17 @@ class LiftedLearner(NeuralLearner):
     def needs(self, point: Point) -> Point:
         """Build a throwaway instance, to learn how many rounds of colour refinement it needs."""
         arguments = settings.arguments_for(self._module, self.complete(point))
-        return {"depth": self._instance(arguments, features=1, classes=2).rounds}
+        return {"depth": self._instance(arguments, 1, 2).rounds}
 
     def architecture(self, point: Point, data: GraphData, train: Array) -> Json:
         settings.check_arguments(self._module, point)
         return settings.arguments_for(self._module, point)
+
+    def without_validation(self, point: Point, report: Json) -> Point | None:
+        """Return None for a module that would be another one with fewer epochs."""
+        if settings.is_told_when_it_stops(self._module, point):
+            return None
+        return super().without_validation(point, report)
 
     def build(self, model: Trained, batcher: Any) -> nn.Module:
         network: nn.Module = self._instance(
@@ -48,6 +54,7 @@ class LiftedLearner(NeuralLearner):
         )
         return network.to(batcher.device)
 
-    def _instance(self, arguments: Json, features: int, classes: int) -> Any:
-        counts = {"$features": features, "$classes": classes, "$edge_features": 0}
+    def _instance(self, arguments: Json, features: int, outputs: int) -> Any:
+        counts = {"$features": features, "$edge_features": 0}
+        counts |= dict.fromkeys(("$classes", "$endpoints"), outputs)
         return self._module(**settings.with_counts(arguments, counts))

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -32,12 +33,15 @@ class UserOptimiserConfig(OptimiserConfig):
     """The optimiser and scheduler that a grid point names."""
 
     module: type
+    score: str
+    """The validation score that a scheduler with the mode `max` watches."""
     point: Point
     """It has a learning rate or a weight decay only if the study gives one."""
 
     def build(self, network: nn.Module, device: str) -> Optimiser:
         optimiser = self._optimiser(network)
-        return _ScheduledOptimiser(optimiser, self._scheduler(optimiser), self.module.__name__)
+        scheduler = self._scheduler(optimiser)
+        return _ScheduledOptimiser(optimiser, scheduler, self.score, self.module.__name__)
 
     def _optimiser(self, network: nn.Module) -> Any:
         make = settings.resolve_call(self.point["optimiser"], "optimiser", self.module, torch.optim)
@@ -82,6 +86,17 @@ class UserOptimiserConfig(OptimiserConfig):
         return scheduler
 
 
+def is_scheduled_by_validation(module: type, point: Point) -> bool:
+    """Return whether a point's scheduler may watch the validation scores.
+
+    A function that makes a scheduler may, since only calling it would tell.
+    """
+    if not (text := point.get("scheduler")):
+        return False
+    make = settings.resolve_call(text, "scheduler", module, lr_scheduler).function
+    return not isinstance(make, type) or issubclass(make, lr_scheduler.ReduceLROnPlateau)
+
+
 def _no_effect(setting: str, reason: str) -> FairfoldError:
     return FairfoldError(f"`{setting}` would have no effect, since {reason}. Change one of them.")
 
@@ -94,8 +109,8 @@ def _warn_of_plain_adam() -> None:
 class _ScheduledOptimiser(Optimiser):
     """Any torch optimiser, with an optional learning-rate scheduler that steps after each epoch."""
 
-    def __init__(self, optimiser: Any, scheduler: Any, model: str) -> None:
-        self._optimiser, self._scheduler = optimiser, scheduler
+    def __init__(self, optimiser: Any, scheduler: Any, score: str, model: str) -> None:
+        self._optimiser, self._scheduler, self._score = optimiser, scheduler, score
         self._subject = f"training {model} with {type(optimiser).__name__}"
         closure = inspect.signature(optimiser.step).parameters.get("closure")
         requires_closure = closure is not None and closure.default is closure.empty
@@ -122,10 +137,22 @@ class _ScheduledOptimiser(Optimiser):
     def end_epoch(self, validation: Validation) -> None:
         with failing_as(f"the scheduler {type(self._scheduler).__name__}"):
             if isinstance(self._scheduler, lr_scheduler.ReduceLROnPlateau):
-                is_loss = self._scheduler.mode == "min"
-                self._scheduler.step(validation.loss if is_loss else validation.accuracy)
+                self._step_on_plateau(self._scheduler, validation)
             elif self._scheduler:
                 self._scheduler.step()
+
+    def _step_on_plateau(self, scheduler: Any, validation: Validation) -> None:
+        if scheduler.mode == "min":
+            scheduler.step(validation["loss"])
+            return
+        if self._score not in validation:
+            raise FairfoldError(
+                "write `mode='max'` in the `scheduler`, so that it gets the metric."
+            )
+        if scheduler.threshold_mode == "rel" and math.isfinite(scheduler.best):
+            # torch asks for best × (1 + threshold), which is worse than a best below 0.
+            scheduler.threshold = math.copysign(scheduler.threshold, scheduler.best)
+        scheduler.step(validation[self._score])
 
     def state(self) -> Any:
         return [part.state_dict() for part in (self._optimiser, self._scheduler) if part]

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from fairfold.bundle import Json
 from fairfold.calls import Call, parse_call
-from fairfold.core.epochs import DEFAULT_EPOCHS, training_key
+from fairfold.core.epochs import DEFAULT_EPOCHS, STOPPING_PARAMETERS, training_key
 from fairfold.core.keywords import check_read
 from fairfold.core.learner import Point
 from fairfold.core.library_errors import failing_as
@@ -28,7 +28,7 @@ TRAINING: dict[str, tuple[Any, Any]] = {
     "batch_size": (_Count, 32),
     "epochs": (_Count, DEFAULT_EPOCHS),
     "patience": (_Count, 30),
-    "stop_on": (Literal["loss", "accuracy"], "loss"),
+    "stop_on": (Literal["loss", "accuracy", "metric", "last"], "loss"),
     "transforms": (list[str], []),
     "integer_features": (bool, False),
     "optimiser": (str, "Adam"),
@@ -43,6 +43,7 @@ _COUNT_NAMES = {
         "features"
     ),
     "$classes": "num_classes n_classes classes out_channels out_dim output_dim",
+    "$endpoints": "num_tasks n_tasks",
     "$edge_features": "edge_dim num_edge_features edge_features",
 }
 """For each count, the usual names of the constructor parameter that takes it.
@@ -70,7 +71,7 @@ def with_defaults(point: Point) -> Json:
 def arguments_for(network: type, point: Point) -> Json:
     """Return the arguments for the constructor of `network`, or raise if a key is wrong or missing.
 
-    The counts stay as the placeholders `$features`, `$classes` and `$edge_features`.
+    The counts stay as the placeholders, such as `$features`.
     """
     parameters = inspect.signature(network).parameters.values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
@@ -85,7 +86,7 @@ def arguments_for(network: type, point: Point) -> Json:
     for count, names in _COUNT_NAMES.items():
         if count not in given.values():
             receiver = next((name for name in names.split() if name in named), None)
-            if receiver is not None:
+            if receiver and (count != "$endpoints" or _counts_outputs(named[receiver], given)):
                 given = {receiver: count} | given
     for name, parameter in named.items():
         if name not in given and parameter.default is parameter.empty:
@@ -96,6 +97,12 @@ def arguments_for(network: type, point: Point) -> Json:
                 )
             given[name] = with_defaults(point)[name]
     return given
+
+
+def _counts_outputs(parameter: inspect.Parameter, given: Json) -> bool:
+    """Return whether a parameter such as `num_tasks` is left to say how many outputs there are."""
+    is_open = "$classes" not in given.values() and parameter.default == 1
+    return is_open or parameter.default is parameter.empty
 
 
 def check_arguments(network: type, point: Point) -> None:
@@ -151,6 +158,11 @@ def resolve_call(text: str, what: str, network: type, library: ModuleType | None
         public = (name for name, value in known.items() if callable(value) and name[0] != "_")
         raise FairfoldError(unknown(what, call.name, public))
     return BoundCall(text, what, call, known[call.name])
+
+
+def is_told_when_it_stops(network: type, point: Point) -> bool:
+    """Return whether the constructor gets `epochs` or the like, and so depends on that value."""
+    return not arguments_for(network, point).keys().isdisjoint(STOPPING_PARAMETERS)
 
 
 def shared_trainings(network: type, points: Sequence[Point]) -> Iterable[Sequence[Point]]:

@@ -1,6 +1,5 @@
-"""Linear maps, activations, dropout and the loss."""
+"""Linear maps, activations and dropout."""
 
-import math
 from functools import singledispatch
 
 import numpy as np
@@ -174,44 +173,3 @@ def _(x: Value, layer: nn.Dropout) -> Value:
     torch.from_numpy(mask).bernoulli_(1 - layer.p)  # The draws that torch's own dropout makes.
     mask /= 1 - layer.p
     return x.record(x.data * mask, lambda grad: x.accumulate(np.multiply(grad, mask, out=grad)))
-
-
-@singledispatch
-def cross_entropy(scores: State, targets: Array, weights: Array | None = None) -> State:
-    """Return the mean cross-entropy of the rows, each weighted by `weights` of its class."""
-    return nn.functional.cross_entropy(
-        scores,
-        torch.as_tensor(targets, device=scores.device),
-        None if weights is None else scores.new_tensor(weights),
-    )
-
-
-@cross_entropy.register
-def _(scores: Value, targets: Array, weights: Array | None = None) -> Value:
-    gradient = np.empty_like(scores.data)
-    sample_weights = np.ones(len(targets)) if weights is None else weights[targets]
-    loss = np.array(
-        cross_entropy_and_gradient(scores.data, targets, sample_weights, gradient), gradient.dtype
-    )
-    return scores.record(loss, lambda grad: scores.accumulate(gradient * grad))
-
-
-@kernel
-def cross_entropy_and_gradient(
-    scores: Array, targets: Array, sample_weights: Array, gradient: Array
-) -> float:
-    """Return the weighted mean cross-entropy, and write its gradient into `gradient`."""
-    rows, classes = scores.shape
-    loss, total_weight = 0.0, sample_weights.sum()
-    for row in range(rows):
-        top, total = scores[row, 0], 0.0
-        for j in range(classes):
-            top = max(top, scores[row, j])
-        for j in range(classes):
-            gradient[row, j] = math.exp(scores[row, j] - top)
-            total += gradient[row, j]
-        for j in range(classes):
-            error = gradient[row, j] / total - (j == targets[row])
-            gradient[row, j] = error * sample_weights[row] / total_weight
-        loss += sample_weights[row] * (math.log(total) + top - scores[row, targets[row]])
-    return float(loss / total_weight)
