@@ -15,8 +15,9 @@ from fairfold.core.copying import own_copy
 from fairfold.core.fitting import shaped
 from fairfold.core.learner import Fold, Inputs, Labelled, Learner, Point, Stored
 from fairfold.core.members import Member
+from fairfold.core.own_metrics import load_own_metric
 from fairfold.core.registry import load_learner
-from fairfold.core.scoring import METRICS
+from fairfold.core.scoring import METRICS, Metric
 from fairfold.core.search import GridSearch
 from fairfold.core.stable_ids import stable_id
 from fairfold.core.steps import take_steps
@@ -83,6 +84,10 @@ class _MemberRun:
     def stored(self) -> Stored | None:
         return self.inputs.stored(self.member.learner) if self.inputs.stored else None
 
+    @cached_property
+    def metric(self) -> Metric:
+        return METRICS.get(self.member.metric) or load_own_metric(self.member.metric)
+
     @property
     def name(self) -> str:
         return f"the member {ImportPath.parse(self.member.learner).portable.partition('[')[0]}"
@@ -100,7 +105,7 @@ class _MemberRun:
     def inputs_for(self, point: Point) -> Inputs[GraphData]:
         needs, data = self.learner.needs(point), self.inputs.data
         prepared = self.stored.prepared(needs) if self.stored else self.learner.prepare(data, needs)
-        return replace(self.inputs, prepared=prepared, steps={})
+        return replace(self.inputs, prepared=prepared, steps={}, metric=self.metric.turned)
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point) -> Any:
         steps = take_steps(self.learner.steps(point, self.member.seed), inputs, fold)
@@ -118,7 +123,7 @@ class _MemberRun:
             predictions = self.stored.validated(fold, points, self.member.seed)
         else:
             predictions = [self._predict_validation(fold, point) for point in points]
-        metric, truth = METRICS[self.member.metric], fold.validation.labels
+        metric, truth = self.metric, fold.validation.labels
         return [
             _Trial(
                 point,
