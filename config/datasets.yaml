@@ -11,6 +11,17 @@ sites:
   pan: # Shirui Pan's repository of graph data sets
     url: https://raw.githubusercontent.com/shiruipan/graph_datasets/d08e6dbf0a97049dcd8d83a92948797c2dcdf54e/Graph_Repository
     mirror: universum
+  moleculenet: # Wu et al. 2018
+    url: https://deepchemdata.s3-us-west-1.amazonaws.com/datasets
+    mirror: molecules
+    gzipped: true
+  ogb: # Hu et al. 2020: Open Graph Benchmark
+    url: http://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download
+    mirror: ogb
+  ace: # van Tilborg, Alenicheva and Grisoni 2022: MoleculeACE
+    url: https://raw.githubusercontent.com/molML/MoleculeACE/7e6de0bd2968c56589c580f2a397f01c531ede26/MoleculeACE/Data/benchmark_data
+    mirror: moleculeace
+    gzipped: true
   # Each data set from the sites below gives its own `mirror` path.
   cmu: # The World Wide Knowledge Base project of CMU's text learning group
     url: https://www.cs.cmu.edu/afs/cs.cmu.edu/project/theo-20/www/data
@@ -159,6 +170,116 @@ datasets:
     file: github-files/Projectwithhima/Drug_Discovery_BBBP/4a04357e6c74e31350d825940a6f88cfc1b55108/BBBP.csv
     mirror: molecules/BBBP.csv.gz
     counts: {graphs: 2050, classes: 2}
+  # MoleculeNet's tables of SMILES.
+  ESOL: # Solubility in water: Delaney 2004
+    file: moleculenet/delaney-processed.csv
+    options: {label: measured log solubility in mols per litre, task_type: regression}
+    metric: [rmse]
+    counts: {graphs: 1128}
+  FreeSolv: # Free energy of hydration: Mobley and Guthrie 2014
+    file: moleculenet/SAMPL.csv
+    options: {label: expt, task_type: regression}
+    metric: [rmse]
+    counts: {graphs: 642}
+  Lipophilicity: # logD, from AstraZeneca through ChEMBL
+    file: moleculenet/Lipophilicity.csv
+    options: {label: exp, task_type: regression}
+    metric: [rmse]
+    counts: {graphs: 4200}
+  BACE: # Inhibitors of beta-secretase 1: Subramanian et al. 2016. It also has the column pIC50.
+    file: moleculenet/bace.csv
+    options: {label: Class}
+    metric: [roc_auc]
+    counts: {graphs: 1513, classes: 2}
+  HIV: # The antiviral screen of the NCI's Developmental Therapeutics Program
+    file: moleculenet/HIV.csv
+    options: {label: HIV_active}
+    metric: [roc_auc]
+    counts: {graphs: 41127, classes: 2}
+  Tox21: # The Tox21 Data Challenge
+    file: moleculenet/tox21.csv.gz
+    options: {label: "*"}
+    metric: [roc_auc]
+    counts: {graphs: 7831, endpoints: 12, missing_labels: 16026}
+  SIDER: # Side effects of drugs: Kuhn et al. 2016
+    file: moleculenet/sider.csv.gz
+    options: {label: "*"}
+    metric: [roc_auc]
+    counts: {graphs: 1427, endpoints: 27}
+  # OGB's versions of MoleculeNet's sets, with its features and its scaffold split.
+  ogbg-molesol: &ogb-numbers
+    file: ogb/esol.zip
+    options: {task_type: regression}
+    split_by: {folder: scaffold}
+    metric: [rmse]
+    counts: {graphs: 1128, endpoints: 1, nodes: 14991, edges: 15428}
+  ogbg-molfreesolv: {<<: *ogb-numbers, file: ogb/freesolv.zip, counts: {endpoints: 1}}
+  ogbg-mollipo: {<<: *ogb-numbers, file: ogb/lipophilicity.zip, counts: {endpoints: 1}}
+  ogbg-molbace: &ogb-classes
+    file: ogb/bace.zip
+    split_by: {folder: scaffold}
+    metric: [roc_auc]
+    counts: {graphs: 1513, classes: 2, nodes: 51577, edges: 55768}
+  ogbg-molbbbp:
+    <<: *ogb-classes
+    file: ogb/bbbp.zip
+    counts: {graphs: 2039, classes: 2, nodes: 49068, edges: 52921}
+  ogbg-molhiv: {<<: *ogb-classes, file: ogb/hiv.zip, counts: {graphs: 41127, classes: 2}}
+  ogbg-moltox21: &ogb-endpoints
+    file: ogb/tox21.zip
+    options: {label: "*"}
+    split_by: {folder: scaffold}
+    metric: [roc_auc]
+    counts: {endpoints: 12}
+  ogbg-molclintox: {<<: *ogb-endpoints, file: ogb/clintox.zip, counts: {endpoints: 2}}
+  ogbg-molsider: {<<: *ogb-endpoints, file: ogb/sider.zip, counts: {endpoints: 27}}
+  ogbg-moltoxcast: {<<: *ogb-endpoints, file: ogb/toxcast.zip, counts: {endpoints: 617}}
+  ogbg-molmuv:
+    <<: *ogb-endpoints
+    file: ogb/muv.zip
+    metric: [average_precision]
+    counts: {endpoints: 17}
+  ogbg-molpcba:
+    <<: *ogb-endpoints
+    file: ogb/pcba.zip
+    metric: [average_precision]
+    counts: {graphs: 437929, endpoints: 128}
+  # MoleculeACE: potencies from ChEMBL. The label y is minus the logarithm of Ki or EC50 in nM.
+  CHEMBL204_Ki: &ace
+    file: ace/CHEMBL204_Ki.csv
+    options: {label: y, task_type: regression, stereo: true}
+    split_by: {column: split}
+    metric: [rmse]
+    counts: {graphs: 2754}
+  CHEMBL214_Ki: {<<: *ace, file: ace/CHEMBL214_Ki.csv, counts: {graphs: 3317}}
+  CHEMBL218_EC50: {<<: *ace, file: ace/CHEMBL218_EC50.csv, counts: {graphs: 1031}}
+  CHEMBL219_Ki: {<<: *ace, file: ace/CHEMBL219_Ki.csv, counts: {graphs: 1865}}
+  CHEMBL228_Ki: {<<: *ace, file: ace/CHEMBL228_Ki.csv, counts: {graphs: 1704}}
+  CHEMBL231_Ki: {<<: *ace, file: ace/CHEMBL231_Ki.csv, counts: {graphs: 973}}
+  CHEMBL233_Ki: {<<: *ace, file: ace/CHEMBL233_Ki.csv, counts: {graphs: 3142}}
+  CHEMBL234_Ki: {<<: *ace, file: ace/CHEMBL234_Ki.csv, counts: {graphs: 3657}}
+  CHEMBL235_EC50: {<<: *ace, file: ace/CHEMBL235_EC50.csv, counts: {graphs: 2349}}
+  CHEMBL236_Ki: {<<: *ace, file: ace/CHEMBL236_Ki.csv, counts: {graphs: 2598}}
+  CHEMBL237_EC50: {<<: *ace, file: ace/CHEMBL237_EC50.csv, counts: {graphs: 955}}
+  CHEMBL237_Ki: {<<: *ace, file: ace/CHEMBL237_Ki.csv, counts: {graphs: 2603}}
+  CHEMBL238_Ki: {<<: *ace, file: ace/CHEMBL238_Ki.csv, counts: {graphs: 1052}}
+  CHEMBL239_EC50: {<<: *ace, file: ace/CHEMBL239_EC50.csv, counts: {graphs: 1721}}
+  CHEMBL244_Ki: {<<: *ace, file: ace/CHEMBL244_Ki.csv, counts: {graphs: 3097}}
+  CHEMBL262_Ki: {<<: *ace, file: ace/CHEMBL262_Ki.csv, counts: {graphs: 856}}
+  CHEMBL264_Ki: {<<: *ace, file: ace/CHEMBL264_Ki.csv, counts: {graphs: 2862}}
+  CHEMBL287_Ki: {<<: *ace, file: ace/CHEMBL287_Ki.csv, counts: {graphs: 1328}}
+  CHEMBL1862_Ki: {<<: *ace, file: ace/CHEMBL1862_Ki.csv, counts: {graphs: 794}}
+  CHEMBL1871_Ki: {<<: *ace, file: ace/CHEMBL1871_Ki.csv, counts: {graphs: 659}}
+  CHEMBL2034_Ki: {<<: *ace, file: ace/CHEMBL2034_Ki.csv, counts: {graphs: 750}}
+  CHEMBL2047_EC50: {<<: *ace, file: ace/CHEMBL2047_EC50.csv, counts: {graphs: 631}}
+  CHEMBL2147_Ki: {<<: *ace, file: ace/CHEMBL2147_Ki.csv, counts: {graphs: 1456}}
+  CHEMBL2835_Ki: {<<: *ace, file: ace/CHEMBL2835_Ki.csv, counts: {graphs: 615}}
+  CHEMBL2971_Ki: {<<: *ace, file: ace/CHEMBL2971_Ki.csv, counts: {graphs: 976}}
+  CHEMBL3979_EC50: {<<: *ace, file: ace/CHEMBL3979_EC50.csv, counts: {graphs: 1125}}
+  CHEMBL4005_Ki: {<<: *ace, file: ace/CHEMBL4005_Ki.csv, counts: {graphs: 960}}
+  CHEMBL4203_Ki: {<<: *ace, file: ace/CHEMBL4203_Ki.csv, counts: {graphs: 731}}
+  CHEMBL4616_EC50: {<<: *ace, file: ace/CHEMBL4616_EC50.csv, counts: {graphs: 682}}
+  CHEMBL4792_Ki: {<<: *ace, file: ace/CHEMBL4792_Ki.csv, counts: {graphs: 1471}}
   # Networks. Sen et al. 2008 prepared the LINQS copies of Cora, CiteSeer and WebKB.
   Cora: # McCallum et al. 2000
     task: nodes

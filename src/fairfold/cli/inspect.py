@@ -38,7 +38,7 @@ def read(data: str, options: Json, task: str | None = "graphs") -> Reading:
             raise located(error, str(path)) from None
     if data in known:
         counts = known[data].published_counts(options)
-        options = _attached(known[data].options | checked_options(options, task), task)
+        options = _attached(known[data].options_with(checked_options(options, task)), task)
         reader = Reader(Store(default_root()), TASKS[task], options, counts)
         found = reader.read(catalogue().source(data))
         structure = reader.store.follow(found.structure).load()

@@ -26,7 +26,10 @@ class Annotations(NamedTuple):
     names: tuple[str, ...]
     """The distinct labels."""
     labels: Array
-    """One column of positions in `names`, or no column if there are no labels."""
+    """One column of positions in `names`, or no column if there are no labels.
+
+    Labels that are integers have no `names`, and any number of columns.
+    """
     attribute_names: tuple[str, ...]
     attributes: Array
 
@@ -43,6 +46,13 @@ class Annotations(NamedTuple):
         code = {name: position for position, name in enumerate(names)}
         codes = np.array([code[name] for name in labels], dtype=np.int32)[:, None]
         return cls(names, codes, tuple(attributes), columns)
+
+    @classmethod
+    def of_matrix(cls, matrix: Array) -> Self:
+        """Take the columns of a matrix as labels if it holds integers, and else as attributes."""
+        if np.issubdtype(matrix.dtype, np.integer):
+            return cls((), matrix.astype(np.int32), (), np.empty((len(matrix), 0)))
+        return cls((), np.empty((len(matrix), 0), np.int32), (), matrix)
 
     def take(self, rows: Array) -> Self:
         return self._replace(labels=self.labels[rows], attributes=self.attributes[rows])

@@ -16,6 +16,8 @@ class Site(Section):
     url: str
     mirror: str = ""
     """The folder of a mirror that holds the same files."""
+    gzipped: bool = False
+    """Whether a mirror has each file gzipped, under a name that ends in `.gz`."""
 
 
 class Known(Section):
@@ -39,14 +41,30 @@ class Known(Section):
     """The features that papers usually use, if those are not all that the data has."""
     splits: str | dict[str, str] | None = None
     """The published split file as `site/path`, or one for each choice of features."""
+    split_by: str | Json | None = None
+    """Where the published split is in the data itself, as the readers' option of this name."""
+    metric: list[str] = []
+    """The metrics that papers report. The first one selects the models."""
+
+    def options_with(self, own_options: Json) -> Json:
+        """Return the options for reading it, overridden by a user's own.
+
+        A `threshold` turns a regression set into classes.
+        """
+        contradicted = {"task_type"} if "threshold" in own_options else set()
+        return {k: v for k, v in self.options.items() if k not in contradicted} | own_options
 
     def published_counts(self, own_options: Json) -> dict[str, float]:
         """Return the counts that the data must match, except those that `own_options` affect."""
-        changeable = ["classes"] if own_options else []
+        changeable = (
+            ["classes", "endpoints", "missing_labels"] if own_options.keys() - {"split_by"} else []
+        )
         if "group" in own_options:
             changeable.append("groups")
-        if "salts" in own_options:
+        if own_options.keys() & {"salts", "atom_features", "where", "replicates"}:
             changeable += ["mean_nodes", "mean_edges", "nodes", "edges"]
+        if own_options.keys() & {"where", "replicates"}:
+            changeable.append("graphs")
         return {k: v for k, v in self.counts.items() if k not in changeable}
 
 
@@ -94,7 +112,8 @@ class Catalogue(Section):
     ) -> Source:
         name, _, path = (file or "").partition("/")
         site = self.sites[name]
-        return Source.remote(f"{site.url}/{path}", mirror or f"{site.mirror}/{path}", parts)
+        mirrored = f"{path.removesuffix('.gz')}.gz" if site.gzipped else path
+        return Source.remote(f"{site.url}/{path}", mirror or f"{site.mirror}/{mirrored}", parts)
 
 
 def published_figures(study: str) -> Json:

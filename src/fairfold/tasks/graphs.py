@@ -22,16 +22,17 @@ from fairfold.readers.files.archive import files_at
 from fairfold.readers.files.column_roles import headings_in
 from fairfold.readers.files.feature_encoding import check_columns
 from fairfold.readers.files.label_parsing import keep_classes
+from fairfold.readers.files.row_filter import Where
 from fairfold.readers.graphs.collection import Collection
-from fairfold.readers.graphs.detect import read_graphs
+from fairfold.readers.graphs.detect import check_options, read_graphs
 from fairfold.readers.graphs.graph_tables import has_graph_tables
-from fairfold.readers.targets.options import check_target_options, target_kind
+from fairfold.readers.targets.options import target_kind
 
 if TYPE_CHECKING:
     from fairfold.data.features import GraphData
 
 _PARTS = ("labels", "attributes", "constant", "degree")
-_STRUCTURE_OPTIONS = ("salts", "node_names", "edge_names", "node_label", "edge_label")
+_STRUCTURE_OPTIONS = ("salts", "node_names", "edge_names", "node_label", "edge_label", "stereo")
 """The options that shape the graphs, and with which new data must therefore be read too."""
 _Column = str | int
 
@@ -56,6 +57,10 @@ class GraphTask(Task["GraphData"]):
         "classes": list[str | int | float],
         "salts": Literal["keep", "strip"],
         "aromatic": bool,
+        "stereo": bool,
+        "atom_features": Literal["basic", "ogb"],
+        "where": Where,
+        "replicates": Literal["keep", "mean", "median"],
         "node_names": list[str],
         "edge_names": list[str],
     }
@@ -64,7 +69,7 @@ class GraphTask(Task["GraphData"]):
         return target_kind(options)
 
     def attach(self, options: Json, folder: Path) -> Json:
-        check_target_options(options)
+        check_options(options)
         return options
 
     def recognises(self, path: Path) -> bool:
@@ -84,7 +89,13 @@ class GraphTask(Task["GraphData"]):
             found = replace(found, labels=kept, repairs=found.repairs | repair)
         structure = _structure(found.graphs, spare)
         return Reading(
-            structure, found.labels, _facts(found), found.repairs, found.groups, found.ids
+            structure,
+            found.labels,
+            _facts(found),
+            found.repairs,
+            found.groups,
+            found.ids,
+            found.split_keys,
         )
 
     def check_features(self, name: str) -> None:
@@ -119,6 +130,8 @@ class GraphTask(Task["GraphData"]):
         graphs = Graphs.from_bundle(structure)
         reader_options = {key: options[key] for key in _STRUCTURE_OPTIONS if key in options}
         reader_options |= {key: False for key in ("node_label", "edge_label") if key in facts}
+        if "atom_features" in facts:
+            reader_options["atom_features"] = facts["atom_features"]
         if "bonds" in facts:
             reader_options["aromatic"] = facts["bonds"] == "aromatic"
         return {
@@ -136,6 +149,9 @@ class GraphTask(Task["GraphData"]):
             path, **layout["options"] | options | as_trained, headings=layout["headings"]
         )
         graphs = found.graphs
+        needs_smiles = layout["options"].get("stereo") or "atom_features" in layout["options"]
+        if needs_smiles and not graphs.smiles:
+            raise FairfoldError("the model needs molecules. Give them as SMILES or SDF.")
         if "attributes" in layout["features"]:
             check_columns(graphs.attribute_names("node"), layout["attributes"]["node"], "node")
         edge_columns = edge_vocabulary(graphs, np.arange(len(graphs)))

@@ -19,17 +19,21 @@ _AMBIGUOUS_COMMA = re.compile(r" *-?\d+,\d+")
 _LARGEST = {True: 2**31 - 1, False: float(np.finfo(np.float32).max)}
 
 
-def read_numbers(member: Member, *, whole: bool, width: int | None = None) -> Array:
+def read_numbers(
+    member: Member, *, whole: bool, width: int | None = None, decimal_commas: bool = True
+) -> Array:
     """Return a matrix with a row for each line that is not blank: int32 if `whole`, else float64.
 
-    Each row must have `width` numbers, or by default as many as the first.
+    Each row must have `width` numbers, or by default as many as the first. If the format has no
+    `decimal_commas`, a row such as `0,76` is two numbers and not refused as ambiguous.
     """
     blocks = []
     dialect = None
     with member.text() as file:
         while lines := file.readlines(_BLOCK_CHARACTERS):
             if rows := [row for line in lines if (row := line.rstrip(_FILLER))]:
-                if not (dialect or whole) and all(map(_AMBIGUOUS_COMMA.fullmatch, rows)):
+                could_be_decimal = decimal_commas and not (dialect or whole)
+                if could_be_decimal and all(map(_AMBIGUOUS_COMMA.fullmatch, rows)):
                     fail_at(member, 0, _ambiguous_comma_message(rows[0]))
                 dialect = dialect or _Dialect.of(rows[0], whole, width)
                 try:

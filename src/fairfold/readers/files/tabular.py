@@ -8,7 +8,7 @@ import io
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median_low
 from typing import NamedTuple
@@ -57,6 +57,10 @@ class Table:
         """Return a column's value in each row, which is empty where a row is too short."""
         return [row.cells[column] if column < len(row.cells) else "" for row in self.rows]
 
+    def take(self, rows: Iterable[int]) -> "Table":
+        """Return the table with only the chosen `rows`."""
+        return replace(self, rows=[self.rows[row] for row in rows])
+
     def find(self, wanted: str | int) -> int:
         """Return the column with this heading, in any case and spacing, or this number from 1."""
         names = [self.name(column) for column in range(self.width)]
@@ -87,6 +91,11 @@ class Table:
 def normalised(heading: str) -> str:
     """Return a heading in lower case, with single spaces for underscores and white space."""
     return " ".join(heading.replace("_", " ").casefold().split())
+
+
+def unquoted(cell: str) -> str:
+    """Return a value without the quotes that ChEMBL puts around signs, and with `u` for micro."""
+    return cell.strip("'\" ").replace("µ", "u").replace("μ", "u")
 
 
 def read_table(

@@ -29,6 +29,8 @@ class Collection:
     groups: Array | None = None
     unreadable: Mapping[int, str] = field(default_factory=dict)
     """The ids of the records that gave no graph, by their position among all records."""
+    split_keys: Sequence[str] = ()
+    """For each graph, the text by which a given split places it."""
 
 
 def collect(
@@ -38,10 +40,26 @@ def collect(
     if not graphs.nodes:
         raise FairfoldError(f"{source} holds no graph with a node.")
     labels = targets.labels()
-    if labels.classes:
-        what = "label" if isinstance(labels, Values) else "class"
-        repairs[f"graphs without a {what} left out of the folds"] = len(labels) - len(labels.codes)
-    return Collection(graphs, labels, dict(+repairs), **more)
+    return Collection(graphs, labels, dict(repairs + Counter(unlabelled_note(labels))), **more)
+
+
+def unlabelled_note(labels: Labels) -> dict[str, int]:
+    """Return the count of the graphs that have no label, as a repair, unless none has one."""
+    what = "label" if isinstance(labels, Values) else "class"
+    count = len(labels) - len(labels.codes) if labels.classes else 0
+    return {f"graphs without a {what} left out of the folds": count}
+
+
+def split_column(table: Table, options: Json) -> int | None:
+    """Return the column by which a given split places the graphs, or None."""
+    split_by = options.get("split_by")
+    return table.find(split_by["column"]) if isinstance(split_by, dict) else None
+
+
+def check_split_column(table: Table, column: int | None, labels: Sequence[int]) -> None:
+    """Raise an error if the column of the split is also named as a label."""
+    if column is not None and column in labels:
+        raise FairfoldError(f"`{table.name(column)}` cannot be both a `label` and the split.")
 
 
 def group_numbers(table: Table, column: int, labels: Sequence[int]) -> Array:

@@ -9,16 +9,20 @@ from typing import Any
 from fairfold.bundle import Array, Json
 from fairfold.errors import FairfoldError
 from fairfold.readers.files import archive, column_roles
-from fairfold.readers.graphs import gspan, molecules, tu
+from fairfold.readers.graphs import gspan, molecules, ogb, tu
 from fairfold.readers.graphs.collection import Collection
 from fairfold.readers.graphs.graph_tables import find_tables, read_graph_tables
 from fairfold.readers.graphs.graphml import graphml_among, graphml_tables
+from fairfold.readers.graphs.molecule_builder import check_molecule_options
 from fairfold.readers.targets.options import check_target_options
 
-_COLUMN_OPTIONS = {"label", "group", "ignore", "node_label", "edge_label"}
-_MOLECULE_OPTIONS = {"label", "group", "id", "ignore", "salts", "aromatic"}
+_COLUMN_OPTIONS = {"label", "group", "ignore", "where", "node_label", "edge_label"}
+_MOLECULE_OPTIONS = {"label", "group", "id", "ignore", "where", "replicates"}
+_MOLECULE_OPTIONS |= {"salts", "aromatic", "stereo", "atom_features"}
+_OGB = "OGB's layout"
 _FORMAT_OPTIONS = {
     "the TU format": {"label", "node_names", "edge_names"},
+    _OGB: {"label"},
     "tables": {*_COLUMN_OPTIONS, "nodes", "edges", "graphs", "graph", "id", "source", "target"},
     "GraphML": _COLUMN_OPTIONS,
     "SDF": _MOLECULE_OPTIONS,
@@ -27,41 +31,53 @@ _FORMAT_OPTIONS = {
 """For each format, the options that it takes among those that not every format does."""
 
 
+def check_options(options: Json) -> None:
+    """Raise an error if options contradict each other, whatever the format."""
+    check_target_options(options)
+    check_molecule_options(options)
+
+
 def read_graphs(path: Path, **options: Any) -> Collection:
     """Detect the format of the file or folder `path`, and read its graphs.
 
     `docs/studies.md` explains the options. The further option `like` marks new data for a trained
     model, and holds the model's attribute names. The other options are then those of the training
     data, and any that do not suit this format are ignored.
+
+    The option `split_by` fills the `split_keys`. It is `{"column": NAME}`, `"ogb_scaffold"`, or for
+    OGB's layout `{"folder": NAME}`, where True stands for the only split.
     """
-    check_target_options(options)
+    check_options(options)
     name = options.get("member")
     with archive.members(path) as members:
+        if ogb.has_ogb(members):
+            _check_format(options, _OGB)
+            return ogb.read_ogb(members, options)
         if tu.has_tu(members):
-            _check_options(options, "the TU format")
+            _check_format(options, "the TU format")
             return _with_label_names(tu.read_tu(members, options), options)
         if name is None and (
             "nodes" in options or (members[1:] and column_roles.has_tables(members))
         ):
-            _check_options(options, "tables")
+            _check_format(options, "tables")
             return read_graph_tables(find_tables(members, options), options)
         if files := graphml_among(members if name is None else [archive.choose(members, name)]):
-            _check_options(options, "GraphML")
+            _check_format(options, "GraphML")
             return read_graph_tables(graphml_tables(files), _options_for(options, "GraphML"))
         member = archive.choose(members, name)
         start = _start(member)
         if re.search(r"V[23]000 *$|^M  END", start, re.MULTILINE):
-            _check_options(options, "SDF")
+            _check_format(options, "SDF")
             return molecules.read_sdf(member, options)
         lines = (line.strip() for line in start.splitlines())
         first = next((line for line in lines if line and not line.startswith(gspan.COMMENTS)), "")
         if re.match(r"t(\s+#|\s+\d+|$)|[ve]\s+\d+\s", first):
-            _check_options(options, "gSpan text")
+            _check_format(options, "gSpan text")
             return gspan.read_gspan(member, options)
         if re.match(r"n\s+\d+(\s|$)", first):
-            _check_options(options, "a .nel file")
+            _check_format(options, "a .nel file")
             return gspan.read_nel(member, options)
-        _check_options(options, "SMILES")
+        _check_format(options, "SMILES")
         return molecules.read_smiles(member, options)
 
 
@@ -76,10 +92,22 @@ def _options_for(options: Json, format_name: str) -> Json:
     return {key: value for key, value in options.items() if key not in foreign}
 
 
-def _check_options(options: Json, format_name: str) -> None:
+def _check_format(options: Json, format_name: str) -> None:
     """Raise an error if an option was given that this format does not take."""
-    if options.get("group") == "scaffold" and format_name not in ("SDF", "SMILES"):
+    split_by = options.get("split_by")
+    by_scaffold = options.get("group") == "scaffold"
+    if (by_scaffold or split_by == "ogb_scaffold") and format_name not in ("SDF", "SMILES", _OGB):
         raise FairfoldError(f"scaffolds need SMILES or SDF, and this is {format_name}.")
+    if isinstance(split_by, dict):
+        if "folder" in split_by and format_name != _OGB:
+            raise FairfoldError(
+                f"only OGB's layout has a published split in a folder, and this is {format_name}. "
+                "Give a column or a file as the `splits`."
+            )
+        if "column" in split_by and "where" not in _FORMAT_OPTIONS.get(format_name, ()):
+            raise FairfoldError(f"a split by a column needs a table, and this is {format_name}.")
+    if by_scaffold and format_name == _OGB:
+        options = options | {"group": False}
     for key in sorted(options.keys() - _options_for(options, format_name).keys()):
         if options[key] and "like" not in options:
             formats = ", ".join(name for name, keys in _FORMAT_OPTIONS.items() if key in keys)

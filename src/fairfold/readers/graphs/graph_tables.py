@@ -15,8 +15,15 @@ from fairfold.readers.files.archive import Member
 from fairfold.readers.files.class_copies import class_copies
 from fairfold.readers.files.column_roles import HEADINGS, column_for
 from fairfold.readers.files.feature_encoding import categories, encode
+from fairfold.readers.files.row_filter import rows_where
 from fairfold.readers.files.tabular import Row, Table, normalised
-from fairfold.readers.graphs.collection import Collection, collect, group_numbers
+from fairfold.readers.graphs.collection import (
+    Collection,
+    check_split_column,
+    collect,
+    group_numbers,
+    split_column,
+)
 from fairfold.readers.targets.columns import target_choices, target_columns
 from fairfold.readers.targets.options import EVERY_COLUMN
 from fairfold.readers.targets.parsing import parse_targets
@@ -87,9 +94,12 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
     kept = np.flatnonzero((pairs >= 0).all(axis=1))
     if len(crossing := kept[owners[pairs[kept, 0]] != owners[pairs[kept, 1]]]):
         raise FairfoldError(f"{edges.place(crossing[0])}: the edge joins two graphs.")
-    group = column_for(graph_table, "group", options)
-    labels = target_columns(graph_table, options, {key, group})
-    group = None if group in labels and "group" not in options else group
+    rows = rows_where(graph_table, options, repairs)
+    chosen, split = graph_table.take(rows), split_column(graph_table, options)
+    group = column_for(chosen, "group", options)
+    labels = target_columns(chosen, options, {key, group, split})
+    check_split_column(chosen, split, labels)
+    group = None if group in (split, *labels) and "group" not in options else group
     left_out = {}
 
     def annotations(
@@ -116,14 +126,15 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
         repairs,
     )
     return collect(
-        graphs,
-        parse_targets(graph_table, labels, options, repairs),
+        graphs.take(np.array(rows)) if "where" in options else graphs,
+        parse_targets(chosen, labels, options, repairs),
         graph_table.source,
         repairs,
-        ids=list(number),
-        groups=None if group is None else group_numbers(graph_table, group, labels),
+        ids=chosen.column(key),
+        groups=None if group is None else group_numbers(chosen, group, labels),
+        split_keys=() if split is None else chosen.column(split),
         choices=target_choices(graph_table, labels)
-        | column_roles.chosen_columns(graph_table, group=group)
+        | column_roles.chosen_columns(graph_table, group=group, split=split)
         | left_out
         | column_roles.chosen_columns(nodes, graph=graph, id=node)
         | column_roles.chosen_columns(edges, source=ends[0], target=ends[1])

@@ -1,22 +1,32 @@
 """Molecules from SDF and from SMILES files and tables."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
 
 from fairfold.bundle import Json
 from fairfold.data import chemistry
-from fairfold.data.builder import GraphBuilder
 from fairfold.data.chemistry import Molecule, chem
 from fairfold.data.labels import as_number
 from fairfold.errors import FairfoldError, listed
 from fairfold.readers.files import column_roles
 from fairfold.readers.files.archive import Member
+from fairfold.readers.files.row_filter import rows_where
 from fairfold.readers.files.tabular import Row, Table, normalised, read_table
-from fairfold.readers.graphs.collection import Collection, collect, group_numbers
+from fairfold.readers.graphs.collection import (
+    Collection,
+    check_split_column,
+    collect,
+    group_numbers,
+    split_column,
+)
+from fairfold.readers.graphs.molecule_builder import MoleculeBuilder, has_ogb_features
+from fairfold.readers.graphs.replicates import compounds_of, with_replicates
 from fairfold.readers.targets.columns import target_choices, target_columns
 from fairfold.readers.targets.options import EVERY_COLUMN
 from fairfold.readers.targets.parsing import parse_targets
@@ -27,17 +37,34 @@ _ID_HEADINGS = (r"id", r"(.* )?c?id", r"(.* )?name|title|compound|molecule")
 _SAMPLE_ROWS = 50
 
 
+@dataclass(frozen=True)
+class _Records:
+    """The records of a file of molecules."""
+
+    table: Table
+    """Their columns or data fields."""
+    molecule: Callable[[int], Molecule]
+    """Parses the molecule of a row, and gives None if it is unreadable."""
+    names: Sequence[str]
+    """What serves as ids if no column has any."""
+    smiles: int | None = None
+    """The column of SMILES, if there is one."""
+
+
 def read_sdf(member: Member, options: Json) -> Collection:
     """Read the molecules of an SDF file. By default, bonds stay as they are drawn."""
-    lines, titles, texts = zip(*_records(member), strict=True)
+    lines, titles, texts = zip(*_sdf_records(member), strict=True)
     fields = [dict(_FIELD.findall(text.partition("M  END")[2])) for text in texts]
     header = list(dict.fromkeys(name for record in fields for name in record))
     cells = ([record.get(name, "").strip() for name in header] for record in fields)
     table = Table(str(member), header, list(map(Row, lines, cells)))
-    parse = chem().MolFromMolBlock
-    molecules = (parse(text, sanitize=False, strictParsing=False) for text in texts)
     names = [title or str(number) for number, title in enumerate(titles, start=1)]
-    return _collect(molecules, names, table, None, {"aromatic": False} | options)
+
+    def molecule(row: int) -> Molecule:
+        return chem().MolFromMolBlock(texts[row], sanitize=False, strictParsing=False)
+
+    defaults = {"aromatic": has_ogb_features(options)}
+    return _collect(_Records(table, molecule, names), defaults | options)
 
 
 def read_smiles(member: Member, options: Json) -> Collection:
@@ -52,24 +79,70 @@ def read_smiles(member: Member, options: Json) -> Collection:
         else _default_smiles_column(table, options)
     )
     cells = table.column(column)
-    # RDKit would take what follows a space as a name.
-    molecules = (_as_written(c) if c and not re.search(r"\s(?!\|)", c) else None for c in cells)
-    return _collect(molecules, cells, table, column, {"aromatic": True} | options)
+
+    def molecule(row: int) -> Molecule:
+        has_space = re.search(r"\s(?!\|)", cells[row])  # RDKit would take the rest as a name.
+        return _as_written(cells[row]) if cells[row] and not has_space else None
+
+    return _collect(_Records(table, molecule, cells, column), {"aromatic": True} | options)
 
 
-def _collect(
-    molecules: Iterator[Molecule],
-    names: Sequence[str],
-    table: Table,
-    smiles: int | None,
-    options: Json,
-) -> Collection:
-    """Build the collection from a molecule for each row of `table`, or None if it is unreadable.
-
-    `names` serve as ids if no column has any. `smiles` is the column of SMILES, if there is one.
-    """
-    builder = GraphBuilder(chemistry.ATOM_ATTRIBUTES, chemistry.BOND_ATTRIBUTES)
+def _collect(records: _Records, options: Json) -> Collection:
+    """Build the collection from the records that are wanted and can be read."""
+    table, smiles, builder = records.table, records.smiles, MoleculeBuilder(options)
     repairs, group = builder.repairs, options.get("group")
+    _note_headings(table, smiles, options, repairs)
+    split, wanted = split_column(table, options), rows_where(table, options, repairs)
+    kept, skipped, scaffolds, ogb_scaffolds = [], [], [], []
+    for row in wanted:
+        if (molecule := records.molecule(row)) is None:
+            skipped.append(row)
+            continue
+        kept.append(row)
+        if group == "scaffold":
+            scaffolds.append(chemistry.scaffold(molecule))
+        if options.get("split_by") == "ogb_scaffold":
+            ogb_scaffolds.append(chemistry.ogb_scaffold(molecule))
+        builder.add(molecule)
+    _note_unreadable(table, skipped, len(kept), repairs)
+
+    read = table.take(kept)
+    labels, grouping = _labels_and_group(read, {smiles, split}, options)
+    check_split_column(table, split, labels)
+    if group == "scaffold" and column_roles.column_for(table, "group", {}) not in (None, *labels):
+        repairs["cells of 'group' not used, since scaffolds are the groups"] = len(kept)
+    groups = np.unique(scaffolds, return_inverse=True)[1] if scaffolds else None
+    named = _id_column(table, options, {smiles, split, *labels})
+    ids = records.names if named is None else table.column(named)
+    graphs, targets = builder.graphs(), parse_targets(read, labels, options, repairs)
+    found = collect(
+        graphs,
+        targets,
+        table.source,
+        repairs,
+        choices=column_roles.chosen_columns(table, smiles=smiles)
+        | target_choices(table, labels)
+        | column_roles.chosen_columns(table, id=named, group=grouping, split=split)
+        | {"bonds": "aromatic" if options["aromatic"] else "as drawn"}
+        | ({"atom_features": "ogb"} if has_ogb_features(options) else {}),
+        ids=[ids[row] for row in kept],
+        groups=groups if grouping is None else group_numbers(read, grouping, labels),
+        unreadable={bisect_left(wanted, row): ids[row] for row in skipped},
+        split_keys=ogb_scaffolds if split is None else read.column(split),
+    )
+    if "like" in options:
+        return found
+
+    def smiles_of(unit: int) -> str:
+        molecule = builder.kept_part(records.molecule(kept[unit]))
+        return chemistry.canonical(molecule, stereo=False)
+
+    rule = options.get("replicates", "keep")
+    return with_replicates(found, targets, compounds_of(graphs, smiles_of), rule)
+
+
+def _note_headings(table: Table, smiles: int | None, options: Json, repairs: Counter[str]) -> None:
+    """Count the title rows, and for a model's new data what was guessed about the header."""
     repairs["title rows skipped"] = table.titles
     if "like" in options and smiles is not None and table.header:
         heading = table.name(smiles)
@@ -77,71 +150,36 @@ def _collect(
         if not (known or "smiles" in normalised(heading)):
             repairs[f"row taken as the header ('{heading}')"] = 1
         repairs.update(column_roles.substitution_notes(table, options, smiles=smiles))
-    kept, scaffolds = [], []
-    for row, molecule in enumerate(molecules):
-        if molecule is not None:
-            kept.append(row)
-            if group == "scaffold":
-                scaffolds.append(chemistry.scaffold(molecule))
-            _add(builder, molecule, options)
-    skipped = sorted(set(range(len(names))) - set(kept))
-    if skipped:
-        numbers = listed([str(table.rows[row].line) for row in skipped])
-        lines = f"lines {numbers}" if len(skipped) > 1 else f"line {numbers}"
-        if len(skipped) > len(kept):
-            raise FairfoldError(f"{table.source}: most molecules cannot be read ({lines}).")
-        repairs[f"unreadable molecules skipped ({lines})"] = len(skipped)
 
-    read = replace(table, rows=[table.rows[row] for row in kept])
-    labels, grouping = _labels_and_group(read, smiles, options)
-    if group == "scaffold" and column_roles.column_for(table, "group", {}) not in (None, *labels):
-        repairs["cells of 'group' not used, since scaffolds are the groups"] = len(kept)
-    groups = np.unique(scaffolds, return_inverse=True)[1] if scaffolds else None
-    named = _id_column(table, options, {smiles, *labels})
-    ids = names if named is None else table.column(named)
-    return collect(
-        builder.graphs(),
-        parse_targets(read, labels, options, repairs),
-        table.source,
-        repairs,
-        choices=column_roles.chosen_columns(table, smiles=smiles)
-        | target_choices(table, labels)
-        | column_roles.chosen_columns(table, id=named, group=grouping)
-        | {"bonds": "aromatic" if options["aromatic"] else "as drawn"},
-        ids=[ids[row] for row in kept],
-        groups=groups if grouping is None else group_numbers(read, grouping, labels),
-        unreadable={row: ids[row] for row in skipped},
-    )
+
+def _note_unreadable(table: Table, rows: Sequence[int], read: int, repairs: Counter[str]) -> None:
+    """Name the lines of the unreadable `rows`. It is an error if fewer molecules were `read`."""
+    if rows:
+        numbers = listed([str(table.rows[row].line) for row in rows])
+        lines = f"lines {numbers}" if len(rows) > 1 else f"line {numbers}"
+        if len(rows) > read:
+            raise FairfoldError(f"{table.source}: most molecules cannot be read ({lines}).")
+        repairs[f"unreadable molecules skipped ({lines})"] = len(rows)
 
 
 def _labels_and_group(
-    table: Table, smiles: int | None, options: Json
+    table: Table, taken: set[int | None], options: Json
 ) -> tuple[list[int], int | None]:
-    """Return the columns of the targets, and that of the groups.
+    """Return the columns of the targets and that of the groups, given those that are `taken`.
 
     A column headed `group` has the groups, unless it is named as the label or no other could be.
     """
     by_scaffold = options.get("group") == "scaffold"
     group = None if by_scaffold else column_roles.column_for(table, "group", options)
-    taken = {smiles, *map(table.find, options.get("ignore", ()))}
     if options.get("label") == EVERY_COLUMN:
-        taken.add(_id_column(table, options, taken))
-    elif "ignore" in options:
+        taken = {*taken, _id_column(table, options, taken)}
+        taken |= set(map(table.find, options.get("ignore", ())))
+    elif "ignore" in options and options.get("label") is not False:
         raise FairfoldError('for molecules, `ignore` only takes effect with `label: "*"`.')
     labels = target_columns(table, options, {*taken, group})
     if not labels and "group" not in options:
         labels = target_columns(table, options, taken)
-    return labels, None if group in labels and "group" not in options else group
-
-
-def _add(builder: GraphBuilder, molecule: Molecule, options: Json) -> None:
-    """Add a molecule to `builder`, stripped of its salts if the options say so."""
-    if len(chem().GetMolFrags(molecule)) > 1:
-        strip = options.get("salts") == "strip"
-        action = "cut to their largest fragment" if strip else "kept whole"
-        builder.repairs[f"salts and mixtures {action}"] += 1
-        molecule = chemistry.parent(molecule) if strip else molecule
-    builder.add(*chemistry.as_graph(molecule, options["aromatic"], builder.repairs))
+    return labels, None if group in (*taken, *labels) and "group" not in options else group
 
 
 def _id_column(table: Table, options: Json, taken: set[int | None]) -> int | None:
@@ -160,7 +198,7 @@ def _id_column(table: Table, options: Json, taken: set[int | None]) -> int | Non
     return next(named, None)
 
 
-def _records(member: Member) -> Iterator[tuple[int, str, str]]:
+def _sdf_records(member: Member) -> Iterator[tuple[int, str, str]]:
     """Yield the first line number, the title and the text of each record of an SDF file."""
     with member.text() as file:
         texts = re.split(r"^\$\$\$\$.*\n?", file.read(), flags=re.MULTILINE)

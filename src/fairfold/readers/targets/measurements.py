@@ -11,7 +11,7 @@ from fairfold.bundle import Array, Json
 from fairfold.data.labels import as_number, check_commas
 from fairfold.errors import FairfoldError, listed
 from fairfold.readers.files.label_parsing import means_missing
-from fairfold.readers.files.tabular import Table, normalised
+from fairfold.readers.files.tabular import Table, normalised, unquoted
 from fairfold.readers.targets.options import MOLAR_EXPONENTS
 
 _SIGNS = {sign: sign for sign in ("=", "~", "<", "<=", ">", ">=")}
@@ -123,8 +123,8 @@ def _qualifier(
 
 
 def _plain(cell: str) -> str:
-    """Return a relation or a unit without the quotes that ChEMBL adds, and with `u` for micro."""
-    return "" if means_missing(cell) else re.sub("[µμ]", "u", cell.strip("'\" "))
+    """Return a relation or a unit in its usual spelling, or nothing if it is missing."""
+    return "" if means_missing(cell) else unquoted(cell)
 
 
 def _relations(table: Table, column: int, rows: Sequence[int]) -> dict[int, str]:
