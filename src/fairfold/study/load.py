@@ -206,7 +206,8 @@ class _Resolver:
                     source, counts = Source.local(self._resolve_path(section.path)), {}
             elif name in known:
                 source, counts = catalogue().source(name), known[name].published_counts(options)
-                options = known[name].options | (known[name].smoke if self.smoke else {}) | options
+                smoke = known[name].smoke if self.smoke else {}
+                options = known[name].options_with(smoke | options)
             else:
                 raise ValueError(f"{unknown('data set', name, known)} Or give it a `path`.")
             options = load_task(task).attach(options, self.document.path.parent)
