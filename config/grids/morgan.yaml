@@ -8,6 +8,7 @@ parameters:
   bits: count
   trees: count
   min_leaf: count # The fewest molecules in a leaf.
+  chirality: flag # If it is not given, it follows the data set's `stereo`.
 
 grids:
   default:

@@ -21,7 +21,7 @@ from fairfold.core.library_errors import failing_as
 from fairfold.core.registry import load_learner
 from fairfold.data.edge_features import edge_table
 from fairfold.errors import FairfoldError
-from fairfold.learners.classic.descriptors import morgan
+from fairfold.learners.classic.fingerprints import morgan
 from fairfold.learners.classic.forest import Forest
 from fairfold.learners.gnn.custom.learner import ModuleLearner
 from fairfold.learners.gnn.training_loop import epoch_order

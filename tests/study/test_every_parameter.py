@@ -44,6 +44,7 @@ OTHER = {
     "cost": 0.03,
     "dropout": 0.3,
     "epochs": 1,
+    "fingerprints": "torsions",
     "height": 1,
     "iterations": 1,
     "k": 20,
@@ -82,6 +83,7 @@ For example, two stopping rules differ only where they pick different epochs.
 """
 
 NEED_NOT = {
+    "chirality": "The sample has no stereoisomers. test_fingerprints.py has some.",
     "solver": "Every solver finds an optimum of the same linear program.",
     ("logic", "method"): "Each model has one method. `test_each_method...` compares them.",
     ("vp", "restart_every"): "The perceptron has no chain, so a study that gives it is refused.",

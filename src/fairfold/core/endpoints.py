@@ -35,6 +35,10 @@ class Problem(NamedTuple):
     """The weight of each unit, or None if they are all alike."""
     endpoint: int = 0
 
+    def square_of(self, matrix: Array) -> Array:
+        """Return its rows and columns of a matrix over the whole training part."""
+        return matrix if isinstance(self.rows, slice) else matrix[np.ix_(self.rows, self.rows)]
+
 
 @dataclass(frozen=True)
 class ByEndpoint(Generic[Part]):

@@ -1,67 +1,96 @@
-"""The adapter that fits a user's scikit-learn classifier to descriptors of graphs.
+"""The adapter that fits a user's scikit-learn estimator to descriptors of graphs.
 
-Only a pickle could hold the fitted classifier. So a saved model has its training rows and its seed,
+Only a pickle could hold the fitted estimator. So a saved model has its training rows and its seed,
 and is fitted again when it is loaded.
 """
 
 import inspect
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.base import is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from fairfold.bundle import Array, Bundle
+from fairfold.core.endpoints import ByEndpoint, Problem
 from fairfold.core.keywords import check_read
-from fairfold.core.learner import Fold, Inputs, Point
+from fairfold.core.learner import Fold, Inputs, Labelled, Point
 from fairfold.core.library_errors import failing_as, first_failing
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.edge_features import edge_vocabulary
 from fairfold.data.features import GraphData
+from fairfold.data.labels import Labels, TargetKind, Values
 from fairfold.errors import FairfoldError, unknown
-from fairfold.learners.classic import descriptors
+from fairfold.learners.classic import descriptors, fingerprints
+from fairfold.learners.classic.fingerprint_names import parse_descriptors
 from fairfold.learners.classic.learner import RowLearner
 
-_DESCRIPTORS = ("counts", "morgan")
+
+class Part(NamedTuple):
+    """An estimator, and the problem that it was fitted to."""
+
+    estimator: Any
+    problem: Problem
 
 
 class Fitted(NamedTuple):
-    """A fitted classifier, and what is saved in its place."""
+    """The fitted estimators, and what is saved in their place."""
 
-    estimator: Any
+    parts: ByEndpoint[Part]
     saved: Bundle
-    """The training rows, labels, grid point and seed, from which `load` fits the classifier."""
+    """The training rows, labels, grid point and seed, from which `load` fits the estimators."""
 
 
 @stable_id("estimator-adapter")
 class EstimatorLearner(RowLearner[Fitted]):
-    """Fits the classifier that `make` returns when it is called with a point's hyper-parameters."""
+    """Fits the estimator that `make` returns when it is called with a point's hyper-parameters."""
 
     def __init__(self, make: Callable[..., Any]) -> None:
         self._make = make
 
     def needs(self, point: Point) -> Point:
         """Check the point, so that an error shows before any training, and name its descriptors."""
-        if (kind := point.get("descriptors", "counts")) not in _DESCRIPTORS:
-            raise FairfoldError(unknown("descriptors", kind, _DESCRIPTORS))
+        try:
+            name, options = parse_descriptors(point.get("descriptors", "counts"))
+        except ValueError as error:
+            raise FairfoldError(str(error)) from None
         self._estimator(point)
-        return {"descriptors": kind}
+        return {"descriptors": name, **options}
+
+    def refusal(self, point: Point, kind: TargetKind) -> str | None:
+        """Return why the point's estimator cannot learn this kind of target, or None if it can."""
+        estimator = self._estimator(point)
+        if not hasattr(estimator, "__sklearn_tags__"):
+            return None
+        name, wants_numbers = type(estimator).__name__, kind is TargetKind.REGRESSION
+        if wants_numbers and is_classifier(estimator):
+            return f"{name} is a classifier, and the targets are numbers. Name a regressor."
+        if not wants_numbers and is_regressor(estimator):
+            return (
+                f"{name} is a regressor, and the targets are classes. Name a scikit-learn "
+                "classifier, or give the data set `task_type: regression`."
+            )
+        return None
 
     def prepare(self, data: GraphData, needs: Point) -> Bundle:
         if not isinstance(data, GraphData):
             raise FairfoldError("for nodes, name a classifier as the `base` of the model `local`.")
         if needs["descriptors"] == "morgan":
-            return descriptors.packed(descriptors.morgan(data.graphs, radius=2, bits=2048))
+            options = {name: value for name, value in needs.items() if name != "descriptors"}
+            return descriptors.packed(fingerprints.morgan(data.graphs, **options))
         return Bundle()
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Fitted:
         check_read(self._make, point.keys() - {"descriptors"}, also=["descriptors"])
         data, train = inputs.data, fold.train
+        if refusal := self.refusal(point, train.labels.kind):
+            raise FairfoldError(refusal)
         meta = {
             "point": dict(point),
             "seed": seed,
@@ -73,40 +102,46 @@ class EstimatorLearner(RowLearner[Fitted]):
             ],
         }
         rows = descriptors.packed(sparse.csr_array(_rows(inputs, meta, train.units)))
-        return self.load(
-            Bundle({**rows.arrays, "codes": train.labels.codes}, {**rows.meta, **meta})
-        )
+        arrays = {**rows.arrays, "codes": train.labels.codes}
+        if isinstance(train.labels, Values):
+            arrays["values"], meta["target_kind"] = train.labels.values, train.labels.kind
+        return self.load(Bundle(arrays, {**rows.meta, **meta}))
 
     def predict(self, model: Fitted, inputs: Inputs[GraphData], units: Array) -> Array:
-        def probabilities(graphs: Array) -> Array:
-            return _probabilities(model, _rows(inputs, model.saved.meta, graphs))
+        def predict(part: Part) -> Array:
+            def of(graphs: Array) -> Array:
+                return _predictions(part, _rows(inputs, model.saved.meta, graphs))
 
-        def place() -> str:
-            return first_failing(units.tolist(), lambda graph: probabilities(np.array([graph])))
+            def place() -> str:
+                return first_failing(units.tolist(), lambda graph: of(np.array([graph])))
 
-        with failing_as(f"predicting with {type(model.estimator).__name__}", place):
-            return probabilities(units)
+            with failing_as(f"predicting with {type(part.estimator).__name__}", place):
+                return of(units)
+
+        return model.parts.predict(len(units), predict)
 
     def save(self, model: Fitted) -> Bundle:
         return model.saved
 
     def load(self, saved: Bundle) -> Fitted:
-        """Fit the classifier to the saved training rows, seeding any unset `random_state`."""
-        meta, codes = saved.meta, saved.arrays["codes"]
+        """Fit the estimators to the saved training rows. They get the targets unscaled."""
+        fit = partial(self._fit_part, descriptors.unpacked(saved), saved.meta)
+        return Fitted(ByEndpoint.fit(_saved_fold(saved), fit, standardise=False), saved)
+
+    def _fit_part(self, rows: sparse.csr_array, meta: Point, problem: Problem) -> Part:
+        """Fit an estimator to one problem, seeding any unset `random_state`."""
         estimator = self._estimator(meta["point"])
         if hasattr(estimator, "get_params"):
             unset = (name for name, value in estimator.get_params().items() if value is None)
             estimator.set_params(**{n: meta["seed"] for n in unset if n.endswith("random_state")})
         np.random.seed(meta["seed"])
-        weights = {}
-        if meta["weights"]:
-            weights[_weight_argument(estimator)] = np.array(meta["weights"])[codes]
+        weights = {} if problem.weights is None else {_weight_argument(estimator): problem.weights}
         with failing_as(f"fitting {type(estimator).__name__}"):
-            estimator.fit(descriptors.unpacked(saved).toarray(), codes, **weights)
-        return Fitted(estimator, saved)
+            estimator.fit(rows[problem.units].toarray(), problem.targets.copy(), **weights)
+        return Part(estimator, problem)
 
     def _estimator(self, point: Point) -> Any:
-        """Check a point, and return its unfitted classifier."""
+        """Check a point, and return its unfitted estimator."""
         name, signature = self._make.__name__, inspect.signature(self._make)
         arguments = {key: value for key, value in point.items() if key != "descriptors"}
         try:
@@ -121,20 +156,34 @@ class EstimatorLearner(RowLearner[Fitted]):
             raise FairfoldError(f"{name}: {cause}") from None
         with failing_as(f"making {name}"):
             estimator = self._make(**deepcopy(arguments))
-        is_regression = hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
-        if is_regression or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
-            raise FairfoldError(f"{name} does not return a scikit-learn classifier.")
+        if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+            raise FairfoldError(f"{name} does not return a scikit-learn classifier or regressor.")
         return estimator
 
 
-def _probabilities(model: Fitted, rows: Array) -> Array:
-    """Return the classifier's probabilities.
+def _saved_fold(saved: Bundle) -> Fold:
+    """Return the labels that a model saved, as a fold whose units are its saved rows."""
+    meta, codes = saved.meta, saved.arrays["codes"]
+    names = tuple(map(str, range(meta["classes"])))
+    if "target_kind" in meta:
+        kind = TargetKind(meta["target_kind"])
+        labels: Labels = Values.of_rows(kind, names, saved.arrays["values"])
+    else:
+        labels = Labels(names, codes, np.arange(len(codes) + 1))
+    train = Labelled(np.arange(len(codes)), labels)
+    return Fold(train, train, meta["weights"] and tuple(meta["weights"]))
+
+
+def _predictions(part: Part, rows: Array) -> Array:
+    """Return a regressor's numbers as a single column, or a classifier's probabilities.
 
     Without `predict_proba`, the softmax of the decision function serves to rank the graphs. Without
     that too, the predicted class gets probability 1.
     """
-    estimator, seen = model.estimator, np.unique(model.saved.arrays["codes"])
-    result = np.zeros((len(rows), model.saved.meta["classes"]))
+    estimator, problem = part
+    if not problem.classes:
+        return np.asarray(estimator.predict(rows), np.float64).reshape(len(rows), 1)
+    seen, result = np.unique(problem.targets), np.zeros((len(rows), problem.classes))
     if hasattr(estimator, "predict_proba"):
         result[:, seen] = estimator.predict_proba(rows)
     elif hasattr(estimator, "decision_function"):

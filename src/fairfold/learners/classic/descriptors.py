@@ -6,12 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from fairfold.bundle import Array, Bundle
-from fairfold.data import chemistry
 from fairfold.data.edge_features import edge_table
 from fairfold.data.features import GraphData
-from fairfold.data.graphs import Graphs
-from fairfold.data.ragged import offsets_of
-from fairfold.errors import FairfoldError
 
 _CSR_ARRAYS = ("data", "indices", "indptr")
 
@@ -37,26 +33,6 @@ def counts(data: GraphData, vocabulary: Sequence[str], edge_vocabulary: Sequence
     return np.column_stack(
         (sizes, np.diff(arcs) / 2, sums, sums / sizes.clip(min=1)[:, None], edge_sums)
     )
-
-
-def morgan(graphs: Graphs, radius: int, bits: int) -> sparse.csr_array:
-    """Return RDKit's Morgan count fingerprint of each graph. At radius 2 it is ECFP4."""
-    if not any(name in chemistry.elements() for name in graphs.node_names):
-        raise FairfoldError(
-            "Morgan fingerprints need molecules: SMILES, SDF, or nodes that are labelled with "
-            "elements. For TU data, give those as `node_names`."
-        )
-    from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
-
-    generator = GetMorganGenerator(radius=radius, fpSize=bits)
-    molecules = (chemistry.as_molecule(graphs.take(np.array([at]))) for at in range(len(graphs)))
-    fingerprints = [
-        generator.GetCountFingerprint(molecule).GetNonzeroElements() for molecule in molecules
-    ]
-    values = np.array([count for row in fingerprints for count in row.values()], np.float32)
-    columns = np.array([bit for row in fingerprints for bit in row], np.int32)
-    offsets = offsets_of(np.array([len(row) for row in fingerprints])).astype(np.int32)
-    return sparse.csr_array((values, columns, offsets), (len(graphs), bits))
 
 
 def packed(matrix: sparse.csr_array) -> Bundle:

@@ -118,8 +118,7 @@ class AssignmentSvm(SubtreeSvm):
 
 def _fit_svm(kernel: Array, cost: float, problem: Problem) -> Svm:
     """Fit an SVM to one problem, given the kernel matrix of the whole training part."""
-    rows = problem.rows
-    return Svm.fit(kernel if isinstance(rows, slice) else kernel[np.ix_(rows, rows)], problem, cost)
+    return Svm.fit(problem.square_of(kernel), problem, cost)
 
 
 def _support_of(svms: ByEndpoint[Svm]) -> Array:
