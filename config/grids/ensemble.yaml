@@ -1,5 +1,6 @@
 learner: fairfold.learners.stacking.ensemble:Ensemble
 task: graphs
+target_kinds: [classification, regression, multilabel]
 branches: [levels]
 members: [wl, wl-oa, profile]
 cost: {seconds: 600, memory: 4000}

@@ -1,20 +1,24 @@
 """Stacking for whole graphs: other learners predict out of fold, and a pool learns to weigh them.
 
-With a template, a second pool also gets the classes of each graph's nearest training graphs.
+With a template, a second pool also gets the labels of each graph's nearest training graphs. Each
+endpoint has pools of its own.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.core.branches import HELD_OUT_STEP
+from fairfold.core.endpoints import EVERY_KIND, ByEndpoint, Problem, constant_endpoints
 from fairfold.core.learner import Fit, Fold, Inputs, Learner, Point, Step
 from fairfold.core.members import Member
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.algorithms.wl_features import Subtrees
 from fairfold.data.algorithms.wl_kernel import Similarity, in_blocks
 from fairfold.data.features import GraphData
+from fairfold.data.labels import TargetKind
 from fairfold.learners.stacking import members
 from fairfold.learners.stacking.learner import PROBABILITIES
 from fairfold.learners.stacking.nearest import aggregates, nearest
@@ -22,8 +26,8 @@ from fairfold.learners.stacking.pool import Pool
 from fairfold.learners.stacking.relations import one_hot
 from fairfold.learners.stacking.templates import NONE
 
-_LOG_PROBABILITIES = "opinions"
-"""The name under which the members' log-probabilities are stored."""
+_SCORES = "opinions"
+"""The name under which the members' scores are stored: log-probabilities, or numbers."""
 _SMOOTHING = 0.01
 """Added to every probability, so that no member can rule a class out by itself."""
 
@@ -33,6 +37,7 @@ class Ensemble(Learner[GraphData, Bundle]):
     """A weighted pool of other learners. Its fit already predicts every graph of the data set."""
 
     deterministic = True
+    target_kinds = EVERY_KIND
     weighs_classes = True
 
     def __init__(self, parts: Sequence[Member]) -> None:
@@ -59,47 +64,46 @@ class Ensemble(Learner[GraphData, Bundle]):
         about = inputs.steps[HELD_OUT_STEP].meta["about"]
         for point in points:
             model = self.fit(inputs, fold, point, seed)
-            weights = enumerate(model.arrays["weights"].round(3).tolist(), 1)
-            report = {f"weight_{number}": weight for number, weight in weights}
-            yield Fit(point, model, Bundle(meta=report | about))
+            pooled = [part["weights"] for part in ByEndpoint.load(model, dict)]
+            weights = np.mean(pooled, axis=0).round(3).tolist() if pooled else []
+            report = {f"weight_{number}": weight for number, weight in enumerate(weights, 1)}
+            yield Fit(point, model, Bundle(meta=report | about | constant_endpoints(fold)))
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Bundle:
-        scores, train = inputs.steps[HELD_OUT_STEP].arrays[_LOG_PROBABILITIES], fold.train
-        pool, arrays = self._pool(scores, fold, point), dict[str, Array]()
+        fit = partial(self._fit_part, inputs, fold.train.labels.kind, point, len(fold.train.units))
+        parts = ByEndpoint.fit(fold, fit, standardise=False).save(dict)
+        arrays, held_out = dict(parts.arrays), [inputs.steps[name] for name in self._step_names]
         if point["template"] != NONE:
-            similarity = Similarity.from_bundle(inputs.prepared)
-            labels = one_hot(train.labels.codes, len(fold.classes))
-            shown = labels if point["known_labels"] else pool.probabilities(scores[train.units])
-            neighbours = _nearest_training_graphs(similarity, train.units, point["neighbours"])
-            scores = np.hstack((scores, aggregates(point["template"], neighbours, shown)))
-            pool = self._pool(scores, fold, point)
-            known = similarity.subtrees.take(train.units).to_bundle()
-            arrays = {"shown": shown, "neighbours": np.array(neighbours.shape[1])}
-            arrays |= known.nested("known")
-        held_out = [inputs.steps[name] for name in self._step_names]
+            known = Similarity.from_bundle(inputs.prepared).subtrees.take(fold.train.units)
+            arrays |= known.to_bundle().nested("known")
         for number, step in enumerate(held_out):
             arrays |= step.nested(f"member-{number}")
-        return Bundle(
-            {**arrays, **vars(pool), PROBABILITIES: pool.probabilities(scores)},
-            {"template": point["template"], "members": [step.meta for step in held_out]},
-        )
+        meta = {"template": point["template"], "members": [step.meta for step in held_out]}
+        return Bundle(arrays, {**parts.meta, **meta})
 
     def predict(self, model: Bundle, inputs: Inputs[GraphData], units: Array) -> Array:
-        return np.asarray(model.arrays[PROBABILITIES][units])
+        parts = ByEndpoint.load(model, dict)
+        return parts.predict(len(units), lambda part: np.asarray(part[PROBABILITIES][units]))
 
     def predict_unseen(self, model: Bundle, inputs: Inputs[GraphData], units: Array) -> Array:
-        predictions = []
+        predictions, parts = [], ByEndpoint.load(model, dict)
         for number, member in enumerate(self._members):
             held_out = Bundle(model.part(f"member-{number}"), model.meta["members"][number])
             predictions.append(members.predict_unseen(member, held_out, inputs.data, units))
-        scores, arrays = _log_probabilities(predictions), model.arrays
-        if (template := model.meta["template"]) != NONE:
-            similarity = Similarity.from_bundle(inputs.prepared)
-            known = Subtrees.from_bundle(Bundle(model.part("known")))
-            blocks = (similarity.to_others(block, known) for block in in_blocks(units))
-            neighbours = np.vstack([nearest(block, int(arrays["neighbours"])) for block in blocks])
-            scores = np.hstack((scores, aggregates(template, neighbours, arrays["shown"])))
-        return Pool(arrays["weights"], arrays["biases"]).probabilities(scores)
+        all_scores = _scores(predictions, parts.kind)
+
+        def predict(part: Json) -> Array:
+            scores = all_scores[:, :, part["endpoint"]] if "endpoint" in part else all_scores
+            if (template := model.meta["template"]) != NONE:
+                similarity, count = Similarity.from_bundle(inputs.prepared), int(part["neighbours"])
+                known = Subtrees.from_bundle(Bundle(model.part("known")))
+                known = known.take(part["rows"]) if "rows" in part else known
+                blocks = (similarity.to_others(block, known) for block in in_blocks(units))
+                neighbours = np.vstack([nearest(block, count) for block in blocks])
+                scores = np.hstack((scores, aggregates(template, neighbours, part["shown"])))
+            return _pooled(Pool(part["weights"], part["biases"]), scores, parts.kind)
+
+        return parts.predict(len(units), predict)
 
     def save(self, model: Bundle) -> Bundle | None:
         return None if any(member["model"] is None for member in model.meta["members"]) else model
@@ -107,21 +111,51 @@ class Ensemble(Learner[GraphData, Bundle]):
     def load(self, saved: Bundle) -> Bundle:
         return saved
 
-    def _pool(self, scores: Array, fold: Fold, point: Point) -> Pool:
+    def _fit_part(
+        self, inputs: Inputs[GraphData], kind: TargetKind, point: Point, size: int, problem: Problem
+    ) -> Json:
+        """Fit the pool of one problem, and return its arrays. The training part has this `size`."""
+        scores, part = inputs.steps[HELD_OUT_STEP].arrays[_SCORES], Json()
+        if kind is not TargetKind.CLASSIFICATION:
+            scores = scores[:, :, problem.endpoint]
+            part = {"endpoint": np.array(problem.endpoint), "rows": np.arange(size)[problem.rows]}
+        pool = self._pool(scores, problem, point["penalty"])
+        if point["template"] != NONE:
+            if not point["known_labels"]:
+                shown = _pooled(pool, scores[problem.units], kind)
+            elif problem.classes:
+                shown = one_hot(problem.targets, problem.classes)
+            else:
+                shown = problem.targets[:, None]
+            similarity = Similarity.from_bundle(inputs.prepared)
+            neighbours = _nearest_training_graphs(similarity, problem.units, point["neighbours"])
+            scores = np.hstack((scores, aggregates(point["template"], neighbours, shown)))
+            pool = self._pool(scores, problem, point["penalty"])
+            part |= {"shown": shown, "neighbours": np.array(neighbours.shape[1])}
+        return {**part, **vars(pool), PROBABILITIES: _pooled(pool, scores, kind)}
+
+    def _pool(self, scores: Array, problem: Problem, penalty: float) -> Pool:
         """Fit a pool, whose prior gives the members equal weights and the neighbours none."""
         prior = (np.arange(scores.shape[1]) < len(self._members)) / len(self._members)
-        units, codes, weights = fold.train.units, fold.train.labels.codes, fold.target_weights
+        unfitted, units, targets = (
+            Pool(prior, np.zeros(scores.shape[2])),
+            problem.units,
+            problem.targets,
+        )
+        if np.isnan(scores).any():
+            return unfitted
+        if not problem.classes:
+            return Pool.fit_numbers(scores[units], targets, prior, penalty)
         # Out of fold no member knows the class of its only graph, which would discredit them all.
-        usable = np.flatnonzero(np.bincount(codes)[codes] > 1)
-        if not len(usable) or np.isnan(scores).any():
-            return Pool(prior, np.zeros(len(fold.classes)))
-        weights = None if weights is None else weights[usable]
-        return Pool.fit(scores[units[usable]], codes[usable], weights, prior, point["penalty"])
+        if not len(usable := np.flatnonzero(np.bincount(targets)[targets] > 1)):
+            return unfitted
+        weights = None if problem.weights is None else problem.weights[usable]
+        return Pool.fit(scores[units[usable]], targets[usable], weights, prior, penalty)
 
 
 @stable_id("gather-step")
 def gather(inputs: Inputs[GraphData], fold: Fold, names: Sequence[str]) -> Bundle:
-    """Collect the members' log-probabilities for every graph, and the points that they chose."""
+    """Collect the members' scores for every graph, and the points that they chose."""
     steps = [inputs.steps[name] for name in names]
     about: Json = {}
     for number, step in enumerate(steps, 1):
@@ -129,12 +163,22 @@ def gather(inputs: Inputs[GraphData], fold: Fold, names: Sequence[str]) -> Bundl
         has_diverged = np.isnan(step.arrays[PROBABILITIES]).any()
         about[f"member_{number}"] = f"{chosen} (diverged)" if has_diverged else chosen
     about["member_seconds"] = round(sum(step.meta["seconds"] for step in steps), 4)
-    scores = _log_probabilities([step.arrays[PROBABILITIES] for step in steps])
-    return Bundle({_LOG_PROBABILITIES: scores}, {"about": about})
+    scores = _scores([step.arrays[PROBABILITIES] for step in steps], fold.train.labels.kind)
+    return Bundle({_SCORES: scores}, {"about": about})
 
 
-def _log_probabilities(predictions: Sequence[Array]) -> Array:
-    return np.asarray(np.log(np.stack(predictions, axis=1) + _SMOOTHING))
+def _scores(predictions: Sequence[Array], kind: TargetKind) -> Array:
+    """Return what is pooled, by graph, member, endpoint if there are any, and class."""
+    stacked = np.stack(predictions, axis=1)
+    if kind is TargetKind.REGRESSION:
+        return stacked[..., None]
+    if kind is TargetKind.MULTILABEL:
+        stacked = np.stack((1 - stacked, stacked), axis=-1)
+    return np.asarray(np.log(stacked + _SMOOTHING))
+
+
+def _pooled(pool: Pool, scores: Array, kind: TargetKind) -> Array:
+    return pool.scores(scores) if kind is TargetKind.REGRESSION else pool.probabilities(scores)
 
 
 def _nearest_training_graphs(similarity: Similarity, train: Array, count: int) -> Array:

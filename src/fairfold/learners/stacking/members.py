@@ -37,6 +37,8 @@ def hold_out(inputs: Inputs[GraphData], fold: Fold, member: Member, folds: int) 
     started, run = clock.now(), _MemberRun(member, inputs)
     if fold.weights and not run.learner.weighs_classes:
         raise FairfoldError(f"{run.name} cannot weigh classes. Run it without `class_weights`.")
+    if (kind := fold.train.labels.kind) not in run.learner.target_kinds:
+        raise FairfoldError(f"{run.name} cannot learn {kind} targets.")
     point = run.select(fold)
     given, train = run.inputs_for(point), fold.train
     model = run.fit(given, fold, point)
@@ -45,7 +47,7 @@ def hold_out(inputs: Inputs[GraphData], fold: Fold, member: Member, folds: int) 
     probabilities[others] = run.predict(model, given, others, fold)
     saved = run.learner.save(model)
 
-    parts = assign_folds(train.labels.codes, None, folds, member.seed)
+    parts = assign_folds(train.labels.strata(), None, folds, member.seed)
     for part in np.unique(parts):
         rest, held = np.flatnonzero(parts != part), train.units[parts == part]
         inner = replace(fold, train=Labelled(train.units[rest], train.labels.take(rest)))

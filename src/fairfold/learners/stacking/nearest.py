@@ -39,12 +39,14 @@ def aggregates(template: str, neighbours: Array, probabilities: Array) -> Array:
     """Aggregate the class probabilities of each graph's neighbours, as `template` says.
 
     `neighbours` has a row for each graph, and its entries are rows of `probabilities`. The result
-    has the shape (graphs, terms, classes).
+    has the shape (graphs, terms, classes). A single column holds numbers, which count as they are.
     """
     (queries, count), (known, classes) = neighbours.shape, probabilities.shape
     ends = known + np.arange(queries).repeat(count), neighbours.ravel()
     links = sparse.coo_array((np.ones(neighbours.size), ends), (known + queries,) * 2)
     terms = [replace(term, link="nearest", direction="out") for term in templates.parse(template)]
+    if classes == 1:
+        terms = [replace(term, values="probabilities") for term in terms]
     padded = np.vstack((probabilities, np.zeros((queries, classes))))
     columns = Relations({"nearest": links}).aggregate(terms, padded)
     return columns[known:].reshape(queries, len(terms), classes)

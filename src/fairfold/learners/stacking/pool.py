@@ -1,14 +1,14 @@
 """A logarithmic opinion pool: the softmax of a weighted sum of log-probabilities, plus biases.
 
 Each source of log-probabilities has one weight for all classes, and each class has one bias, so a
-few hundred instances are enough to fit the pool.
+few hundred instances are enough to fit the pool. For numbers the pool is the weighted sum itself.
 """
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
 from fairfold.bundle import Array
@@ -50,7 +50,7 @@ class Pool:
 
         def loss(values: Array) -> tuple[float, Array]:
             pool = cls(*np.split(values, [sources]))
-            pooled = log_softmax(pool._scores(log_probabilities), axis=1)
+            pooled = log_softmax(pool.scores(log_probabilities), axis=1)
             errors, deviation = np.exp(pooled) * counts[:, None] - targets, values - start
             weight_gradient = np.einsum("ivc,ic->v", log_probabilities, errors)
             gradient = np.concatenate((weight_gradient, errors.sum(axis=0)))
@@ -61,9 +61,25 @@ class Pool:
         best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12)
         return cls(*np.split(best.x, [sources]))
 
+    @classmethod
+    def fit_numbers(cls, predictions: Array, targets: Array, prior: Array, penalty: float) -> Self:
+        """Fit non-negative weights and a bias by least squares. `predictions` have one "class".
+
+        The errors count in deviations of the targets, so `penalty` means the same in any unit. The
+        bias is free.
+        """
+        means, spread = predictions[:, :, 0].mean(axis=0), targets.std()
+        pull = np.sqrt(penalty) * np.eye(len(prior))
+        weights, _ = nnls(
+            np.vstack(((predictions[:, :, 0] - means) / spread, pull)),
+            np.concatenate(((targets - targets.mean()) / spread, pull @ prior)),
+        )
+        return cls(weights, np.array([targets.mean() - means @ weights]))
+
     def probabilities(self, log_probabilities: Array) -> Array:
         """Return the pooled class probabilities, with a row for each instance."""
-        return np.asarray(softmax(self._scores(log_probabilities), axis=1))
+        return np.asarray(softmax(self.scores(log_probabilities), axis=1))
 
-    def _scores(self, log_probabilities: Array) -> Array:
+    def scores(self, log_probabilities: Array) -> Array:
+        """Return the weighted sums with their biases. For numbers they are the prediction."""
         return np.asarray(np.einsum("ivc,v->ic", log_probabilities, self.weights) + self.biases)

@@ -15,6 +15,7 @@ VALUES = ("labels", "probabilities")
 DIRECTIONS = ("out", "in", "both")
 NONE = "none"
 
+_OF_NUMBERS = ("AVERAGE", "MIN", "MAX")
 _FORM = "AGGREGATOR [OF labels|probabilities] [ON link] [out|in|both]"
 
 
@@ -79,6 +80,13 @@ def checked_for_graphs(template: object) -> str:
             "nor a direction. Write `AGGREGATOR [OF labels|probabilities]`."
         )
     return checked(template)
+
+
+def check_for_numbers(template: str) -> None:
+    """Raise a ValueError if an ensemble's template has a term that only classes allow."""
+    for term in () if template == NONE else parse(template):
+        if term.aggregator not in _OF_NUMBERS or term.values != "labels":
+            raise ValueError(f"`{term}` is for classes. For numbers: {', '.join(_OF_NUMBERS)}.")
 
 
 def _term(words: list[str]) -> Term:
