@@ -9,8 +9,11 @@ from fairfold.core.members import Member, classes_in, with_members
 from fairfold.errors import unknown
 from fairfold.import_path import ImportPath
 from fairfold.protocol.grid import Grid
+from fairfold.study.cells import DatasetConfig
 from fairfold.study.model_definitions import ModelDefinition, shipped_models
 from fairfold.study.model_grids import Models, smoke_grid
+from fairfold.study.suitability import check_settings
+from fairfold.study.target_kinds import check_target_kind
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class EnsembleResolver:
     """Resolves the members of a study's ensembles on one data set."""
 
     models: Models
-    dataset: str
+    data: DatasetConfig
     task: str
     tasks: Sequence[str]
     metric: str
@@ -30,7 +33,10 @@ class EnsembleResolver:
         """
         if not definition.members:
             return definition.learner
-        file, (keys, names) = self.models.file, self.models.members(definition, model, self.dataset)
+        file, (keys, names) = (
+            self.models.file,
+            self.models.members(definition, model, self.data.name),
+        )
         with self.models.document.at(*keys):
             if not (isinstance(names, list) and names and all(isinstance(n, str) for n in names)):
                 raise ValueError(f"expected a list of models, such as [wl, gin], found {names!r}.")
@@ -55,7 +61,12 @@ class EnsembleResolver:
             raise ValueError(f"'{name}' is an oracle. It reads test labels, and no member may.")
         if (definition := definitions[self.task]) is None:
             raise ValueError(f"'{name}' is not a model for the task `{self.task}`.")
-        grid = self.models.grid(definition, name, self.dataset, is_member=True)
+        grid = self.models.grid(definition, name, self.data.name, is_member=True)
+        try:
+            check_target_kind(definition, self.data)
+            check_settings(definition, grid, self.data)
+        except ValueError as error:
+            raise ValueError(f"'{name}' cannot be a member: {error}") from None
         for parameter, words in definition.data_keywords().items():
             if not set(grid.values(parameter)) <= set(words):
                 raise ValueError(

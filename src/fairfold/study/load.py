@@ -23,6 +23,7 @@ from fairfold.study.model_definitions import ModelDefinition
 from fairfold.study.model_grids import Models
 from fairfold.study.schema import DatasetSection, StudyFile
 from fairfold.study.splits import SplitResolver, split_options
+from fairfold.study.suitability import check_settings
 from fairfold.study.target_kinds import check_target_kind
 from fairfold.study.yaml_loader import Document
 from fairfold.type_checks import checked
@@ -143,7 +144,7 @@ class _Resolver:
                     )
         for variant in self._variants(dataset, section):
             models = replace(models, kind=variant.data.target_kind)
-            ensembles = EnsembleResolver(models, dataset, task, tasks, variant.metrics[0])
+            ensembles = EnsembleResolver(models, variant.data, task, tasks, variant.metrics[0])
             for model, definition in definitions.items():
                 with self.document.at("models", model):
                     check_target_kind(definition, variant.data)
@@ -151,6 +152,8 @@ class _Resolver:
                     ensembles.learner(definition, model),
                     models.grid(definition, model, dataset),
                 )
+                with self.document.at("models", model):
+                    check_settings(definition, grid, variant.data)
                 others = self._others(definition, grid, model, dataset)
                 name = self.file.models[model].learner or model
                 branches = tuple(definition.branches)

@@ -1,0 +1,54 @@
+"""Refusing, before any job starts, the settings of a model that a data set does not allow."""
+
+import re
+from collections import ChainMap
+from contextlib import suppress
+
+from fairfold.code_digest.sources import own_sources
+from fairfold.core.importing import isolated
+from fairfold.core.registry import ESTIMATOR_ADAPTER, load_learner, possible_adapters
+from fairfold.data.labels import TargetKind
+from fairfold.learners.classic.fingerprint_names import CHIRAL_FINGERPRINTS, parse_descriptors
+from fairfold.learners.stacking.templates import check_for_numbers
+from fairfold.protocol.grid import Grid
+from fairfold.study.cells import DatasetConfig
+from fairfold.study.model_definitions import ModelDefinition
+
+_REGRESSORS = re.compile("Regressor|SVR|Ridge|Lasso|ElasticNet|LinearRegression")
+
+
+def check_settings(definition: ModelDefinition, grid: Grid, data: DatasetConfig) -> None:
+    """Raise a ValueError if a model's grid asks for what cannot take effect on a data set."""
+    if definition.members and data.target_kind is TargetKind.REGRESSION:
+        for template in grid.values("template"):
+            check_for_numbers(template)
+    if definition.parameters is not None:
+        _check_chirality(any(grid.values("chirality")), data)
+        for names in grid.values("fingerprints") if any(grid.values("chirality")) else ():
+            if set(names.split("+")).isdisjoint(CHIRAL_FINGERPRINTS):
+                raise ValueError(f"`chirality` has no effect with `fingerprints: {names}`.")
+    elif possible_adapters(definition.learner) == (ESTIMATOR_ADAPTER,):
+        for text in grid.values("descriptors"):
+            _check_chirality(parse_descriptors(text)[1].get("chirality", False), data)
+        _check_estimator(definition.learner, grid, data.target_kind)
+
+
+def _check_chirality(is_wanted: bool, data: DatasetConfig) -> None:
+    if is_wanted and not (data.options.get("stereo") or data.options.get("atom_features") == "ogb"):
+        raise ValueError(f"`chirality` needs `stereo: true` for the data set {data.name}.")
+
+
+def _check_estimator(learner: str, grid: Grid, kind: TargetKind) -> None:
+    """Raise a ValueError for a classifier on numbers, or for a regressor on classes.
+
+    Importing scikit-learn takes a second, so for classes only code that names a regressor is tried.
+    Each training checks once more, and reports any other fault of the estimator.
+    """
+    texts = [learner, *(path.read_text(errors="replace") for path in own_sources(learner).values())]
+    if kind is TargetKind.CLASSIFICATION and not any(map(_REGRESSORS.search, texts)):
+        return
+    point, refusal = dict(ChainMap(*(axis[0] for axis in grid.axes))), None
+    with isolated(learner), suppress(Exception):
+        refusal = getattr(load_learner(learner), "refusal")(point, kind)  # noqa: B009
+    if refusal:
+        raise ValueError(refusal)
