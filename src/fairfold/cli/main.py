@@ -187,6 +187,10 @@ def check(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Set a hyper-parameter, as in a study."),
     ] = None,
+    task_type: Annotated[
+        str | None,
+        typer.Option(help="classification, regression or multilabel. Default: each it declares."),
+    ] = None,
 ) -> None:
     """Check that a model meets the contract that fair scores depend on.
 
@@ -195,7 +199,7 @@ def check(
     from fairfold.cli.check import check
     from fairfold.cli.inspect import settings
 
-    raise typer.Exit(not check(model, task, settings(pairs or ())))
+    raise typer.Exit(not check(model, task, settings(pairs or ()), task_type))
 
 
 @app.command()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from fairfold.code_digest.sources import own_sources
 from fairfold.core.branches import Branch
 from fairfold.core.members import Member, classes_in, with_members
+from fairfold.core.scoring import DEFAULT_METRICS
+from fairfold.data.labels import TargetKind
 from fairfold.errors import unknown
 from fairfold.import_path import ImportPath
 from fairfold.protocol.grid import Grid
@@ -76,11 +78,14 @@ class EnsembleResolver:
         return self.learner(definition, name, within), grid
 
 
-def for_a_check(definition: ModelDefinition, task: str) -> ModelDefinition:
+def for_a_check(
+    definition: ModelDefinition, task: str, kind: TargetKind = TargetKind.CLASSIFICATION
+) -> ModelDefinition:
     """Return the definition with its shipped members, each reduced to its smoke grid."""
     definitions = [shipped_models(task)[name] for name in definition.members]
     parts = [(part.learner, smoke_grid(part, part.grid())) for part in definitions]
-    learner = _assembled(definition, parts, "accuracy", 0) if parts else definition.learner
+    metric = DEFAULT_METRICS.get(kind, ["accuracy"])[0]
+    learner = _assembled(definition, parts, metric, 0) if parts else definition.learner
     return definition.model_copy(update={"learner": learner})
 
 
