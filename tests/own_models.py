@@ -9,7 +9,7 @@ from torch import nn
 from torch_geometric.nn import GCNConv, GINEConv, global_add_pool
 
 from fairfold import lifted
-from fairfold.custom import Bundle, Learner
+from fairfold.custom import Bundle, Learner, Values
 
 
 class Gine(nn.Module):
@@ -103,6 +103,54 @@ class Forgetful(BySize):
 class Unnormalised(BySize):
     def predict(self, model, inputs, units):
         return 2 * super().predict(model, inputs, units)
+
+
+class ForEveryKind(Learner):
+    """It predicts each endpoint's mean, or each class's share."""
+
+    target_kinds = ("classification", "regression", "multilabel")
+
+    def fit(self, inputs, fold, point, seed):
+        return self.means(fold.train.labels)
+
+    def means(self, labels):
+        if isinstance(labels, Values):
+            return np.nanmean(labels.values, axis=0)
+        return np.bincount(labels.codes) / len(labels.codes)
+
+    def predict(self, model, inputs, units):
+        return np.tile(model, (len(units), 1))
+
+    def without_validation(self, point, report):
+        return point
+
+
+class LeftStandardised(ForEveryKind):
+    target_kinds = ("regression",)
+
+    def means(self, labels):
+        return np.zeros(len(labels.classes))
+
+
+class BlindToGaps(ForEveryKind):
+    target_kinds = ("regression",)
+
+    def means(self, labels):
+        return labels.values.mean(axis=0)
+
+
+class GivesLogits(ForEveryKind):
+    target_kinds = ("multilabel",)
+
+    def means(self, labels):
+        return np.log(1 / super().means(labels) - 1) - 3
+
+
+class RefitsByValidation(ForEveryKind):
+    target_kinds = ("regression",)
+
+    def fit(self, inputs, fold, point, seed):
+        return self.means(fold.train.labels) + self.means(fold.validation.labels) / 1000
 
 
 class Unpooled(Gine):

@@ -4,12 +4,15 @@ import pytest
 
 from fairfold.cli.check import check
 from fairfold.core.registry import TASKS
+from fairfold.errors import FairfoldError
 from fairfold.study.model_definitions import shipped_models
 
 
 @pytest.mark.parametrize(("task", "model"), [(t, m) for t in TASKS for m in shipped_models(t)])
 def test_every_shipped_model_passes(task, model, capsys):
-    assert check(model, task, {}), capsys.readouterr().out
+    passed, output = check(model, task, {}), capsys.readouterr().out
+    assert passed, output
+    assert output.count(", on generated") == len(shipped_models(task)[model].target_kinds)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +32,24 @@ def test_every_shipped_model_passes(task, model, capsys):
 )
 def test_each_kind_of_own_model_passes_every_check(model, settings, capsys):
     assert check(model, None, settings)
-    assert capsys.readouterr().out.count("  ok ") == 6
+    output = capsys.readouterr().out
+    assert output.count("  ok ") + output.count("n/a   refits without") == 7
+
+
+@pytest.mark.parametrize("kind", ["regression", "multilabel"])
+@pytest.mark.parametrize("model", ["own_models:Gine", "own_models:Lifted"])
+def test_a_module_is_checked_on_the_kind_that_is_asked_for(model, kind, capsys):
+    assert check(model, None, {"stop_on": "metric"}, kind)
+    output = capsys.readouterr().out
+    assert output.startswith(f"{model}, on generated graphs ({kind}):")
+    assert output.count("  ok ") == 7
+
+
+def test_a_learner_is_checked_on_the_kinds_that_it_declares_and_no_other(capsys):
+    assert check("own_models:ForEveryKind", None, {})
+    assert capsys.readouterr().out.count("ok    gives ") == 3
+    with pytest.raises(FairfoldError, match="cannot learn `task_type: regression`"):
+        check("own_models:BySize", None, {}, "regression")
 
 
 @pytest.mark.parametrize(
@@ -41,6 +61,10 @@ def test_each_kind_of_own_model_passes_every_check(model, settings, capsys):
         ("CentresOnTheBatch", "ignores batch composition"),
         ("ReadsPositions", "ignores node order"),
         ("Forgetful", "saves and loads"),
+        ("LeftStandardised", "gives numbers in the units of the labels"),
+        ("BlindToGaps", "gives numbers in the units of the labels"),
+        ("GivesLogits", "gives a probability for each endpoint"),
+        ("RefitsByValidation", "refits without the validation labels"),
     ],
 )
 def test_a_fault_fails_its_check_and_no_other(model, breach, capsys):

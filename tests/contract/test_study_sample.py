@@ -58,7 +58,7 @@ def test_a_model_that_runs_in_the_study_passes(model, capsys):
     assert check(study(model), None, {})
     output = capsys.readouterr().out
     assert output.startswith("m, on a sample of d (labels):")
-    assert output.count("  ok ") == 6
+    assert output.count("  ok ") == (7 if model == "Fixed" else 6)
     assert not Path("fairfold-store").exists()
 
 

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairfold.bundle import Array, Json
-from fairfold.core.learner import Fold, Labelled
+from fairfold.core.learner import Fold, Labelled, Score
 from fairfold.core.registry import TASKS, load_task
-from fairfold.data.labels import Labels
+from fairfold.core.scoring import DEFAULT_METRICS
+from fairfold.data.labels import Labels, TargetKind, Values
 
 _MODEL = """
 Member(person)
@@ -29,11 +30,19 @@ class Sample(NamedTuple):
     labels: Labels
     fold: Fold
     test: Array
+    metric: Score
+    """What a learner gets if it watches the metric."""
 
 
-def generated(task: str, features: str | None = None) -> Sample:
+def generated(
+    task: str,
+    features: str | None = None,
+    kind: TargetKind = TargetKind.CLASSIFICATION,
+    endpoints: int = 3,
+) -> Sample:
     """Return the generated data of a task, with the default node features or those named.
 
+    The labels are classes, or for another `kind` they have so many `endpoints`.
     The first three units are always test units, since for graphs they are the edge cases.
     """
     reader = load_task(TASKS[task])
@@ -42,12 +51,27 @@ def generated(task: str, features: str | None = None) -> Sample:
         options = _WRITERS[task](folder, np.random.default_rng(0))
         reading = reader.read(folder, reader.attach(options, folder))
     data = reader.load(reading.structure, reader.features(reading.structure, features, "training"))
-    units = np.arange(len(reading.labels))
+    labels, units = reading.labels, np.arange(len(reading.labels))
+    if kind is not TargetKind.CLASSIFICATION:
+        labels = _values(labels, kind, endpoints)
+    metric = reader.metric(next(iter(DEFAULT_METRICS.get(kind) or reader.metrics)))
     test = np.append(units[:3], units[3:][3::5])
     rest = np.setdiff1d(units, test)
     parts = np.delete(rest, np.s_[1::3]), rest[1::3]
-    train, validation = (Labelled(part, reading.labels.take(part)) for part in parts)
-    return Sample(data, reading.labels, Fold(train, validation), test)
+    train, validation = (Labelled(part, labels.take(part)) for part in parts)
+    return Sample(data, labels, Fold(train, validation), test, metric.turned)
+
+
+def _values(classes: Labels, kind: TargetKind, endpoints: int) -> Values:
+    """Return noisy labels that follow the classes. All endpoints but the first have gaps.
+
+    Measurements lie far from 0, so that predictions which are left standardised stand out.
+    """
+    rng, columns = np.random.default_rng(0), np.arange(1, endpoints + 1)
+    signal = classes.codes[:, None] % 2 - 0.5 + rng.normal(0, 0.4, (len(classes), endpoints))
+    rows = (200 + 2 * signal) * columns if kind is TargetKind.REGRESSION else 1.0 * (signal > 0)
+    rows[:, 1:][rng.random((len(classes), endpoints - 1)) < 0.25] = np.nan
+    return Values.of_rows(kind, [f"endpoint {column}" for column in columns], rows)
 
 
 def _graphs(folder: Path, rng: np.random.Generator) -> Json:

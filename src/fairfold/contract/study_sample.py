@@ -7,9 +7,9 @@ import numpy as np
 
 from fairfold.bundle import Array
 from fairfold.contract.samples import Sample
-from fairfold.core.learner import Labelled
+from fairfold.core.learner import Labelled, Score
 from fairfold.data.features import GraphData
-from fairfold.data.labels import Labels
+from fairfold.data.labels import Labels, TargetKind, Values
 from fairfold.data.ragged import owners_of
 from fairfold.protocol.folds import OuterFold
 
@@ -18,7 +18,7 @@ _TRAINING, _OTHER = 64, 12
 _OF_EACH_CLASS = 5
 
 
-def sample_of(data: Any, labels: Labels, outer: OuterFold) -> Sample:
+def sample_of(data: Any, labels: Labels, outer: OuterFold, metric: Score) -> Sample:
     """Draw some units from each part of a fold, with all of its classes.
 
     Graphs become a data set of their own. Other data stays whole, since its units may be linked.
@@ -37,7 +37,7 @@ def sample_of(data: Any, labels: Labels, outer: OuterFold) -> Sample:
         kept = np.unique(np.concatenate([*(part.units for part in parts), test, spare]))
         data, labels, test = data.take(kept), labels.take(kept), np.searchsorted(kept, test)
         parts = [replace(part, units=np.searchsorted(kept, part.units)) for part in parts]
-    return Sample(data, labels, replace(fold, train=parts[0], validation=parts[1]), test)
+    return Sample(data, labels, replace(fold, train=parts[0], validation=parts[1]), test, metric)
 
 
 def _drawn(part: Labelled, count: int, rng: np.random.Generator) -> Array:
@@ -45,9 +45,18 @@ def _drawn(part: Labelled, count: int, rng: np.random.Generator) -> Array:
     order = rng.permutation(len(part.units))
     shuffled = part.labels.take(order)
     owners = owners_of(shuffled.offsets)
-    by_class = (np.unique(owners[shuffled.codes == code]) for code in np.unique(shuffled.codes))
+    by_class = (np.unique(owners[is_member]) for is_member in _classes_of(shuffled))
     chosen = [order[:count], *(order[units[:_OF_EACH_CLASS]] for units in by_class)]
     return np.unique(np.concatenate(chosen))
+
+
+def _classes_of(labels: Labels) -> list[Array]:
+    """Return a mask of the targets of each class, each endpoint, or each value of a binary one."""
+    if not isinstance(labels, Values):
+        return [labels.codes == code for code in np.unique(labels.codes)]
+    if labels.kind is TargetKind.REGRESSION:
+        return [*labels.present.T]
+    return [*(labels.values == 0).T, *(labels.values == 1).T]
 
 
 def _with_every_feature(data: GraphData, units: Array) -> Array:
