@@ -180,6 +180,55 @@ class Squashed(Gine):
         return logits.softmax(dim=1) if self.last == "softmax" else logits
 
 
+class Ending(Gine):
+    """It ends in the step that it is told to."""
+
+    def __init__(self, num_features, num_classes, edge_dim, last):
+        super().__init__(num_features, num_classes, edge_dim)
+        self.last = last
+
+    def forward(self, data):
+        assert data.y is None
+        return ENDINGS[self.last](super().forward(data), self.training)
+
+
+ENDINGS = {
+    "none": lambda x, _: x,
+    "flat": lambda x, _: x.view(-1),
+    "sigmoid": lambda x, _: x.sigmoid(),
+    "sigmoid to predict": lambda x, training: x if training else x.sigmoid(),
+    "log-sigmoid": lambda x, _: nn.functional.logsigmoid(x),
+    "softmax of each": lambda x, _: torch.stack((0 * x, x), dim=2).softmax(dim=2)[..., 1],
+    "smoothed sigmoid": lambda x, _: 0.98 * x.sigmoid() + 0.01,
+    "softmax": lambda x, _: x.softmax(dim=1),
+    "log-softmax": lambda x, _: x.log_softmax(dim=1),
+    "relu": lambda x, _: x.relu().squeeze(),
+    "first": lambda x, _: x[:, 0],
+}
+
+
+class Encoder(nn.Module):
+    def __init__(self, sizes, width):
+        super().__init__()
+        self.tables = nn.ModuleList(nn.Embedding(size, width) for size in sizes)
+
+    def forward(self, indices):
+        return sum(table(column) for table, column in zip(self.tables, indices.T, strict=True))
+
+
+class InOgbStyle(nn.Module):
+    def __init__(self, num_tasks, emb_dim=8):
+        super().__init__()
+        self.atoms = Encoder([119, 5, 12, 12, 10, 6, 6, 2, 2], emb_dim)
+        self.bonds = Encoder([5, 6, 2], emb_dim)
+        self.conv, self.head = GINEConv(nn.Linear(emb_dim, emb_dim)), nn.Linear(emb_dim, num_tasks)
+
+    def forward(self, batched_data):
+        atoms, bonds = self.atoms(batched_data.x), self.bonds(batched_data.edge_attr)
+        nodes = self.conv(atoms, batched_data.edge_index, bonds).relu()
+        return self.head(global_add_pool(nodes, batched_data.batch))
+
+
 class Counter:
     steps = 0
 

@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.preprocessing import StandardScaler
 from torch import nn
 from torch_geometric.data import Batch
 from torch_geometric.loader import DataLoader
@@ -17,12 +18,13 @@ from fairfold.learners.gnn import dgcnn
 from fairfold.learners.gnn.engine.batches import FAST, Batcher
 from fairfold.learners.gnn.engine.lifting import unpack
 from fairfold.learners.gnn.engine.tape import Value, array, leaf
-from fairfold.learners.gnn.objectives import Classification
+from fairfold.learners.gnn.objectives import OBJECTIVES, Classification
 from fairfold.learners.gnn.training_loop import Penalised, TrainingLoop, epoch_order
 from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
 from fairfold.study.model_definitions import shipped_models
 from fairfold.tasks.graphs import GraphTask
+from neural import GRAPHS, Setting, values_of
 from samples import NEURAL_MODELS, any_graphs, graph_data, rings_and_trees
 
 PLAIN = "cpu:0"
@@ -244,3 +246,30 @@ def test_whole_epochs_follow_a_stock_loop_with_torchs_optimisers(model, device):
         torch.manual_seed(5 + 1 + number)
         expected = stock.epoch(pair.theirs, optimiser, batches, validation, config.max_norm)
         assert [*loop.epoch(number, rate).values()] == pytest.approx(expected, rel=1e-7)
+
+
+@both_forms
+@every_model
+@pytest.mark.parametrize(
+    ("kind", "stock_loss"), [("regression", nn.MSELoss()), ("multilabel", nn.BCEWithLogitsLoss())]
+)
+def test_the_loss_and_gradients_with_missing_labels_are_stocks(model, device, kind, stock_loss):
+    fold = Setting(model, labels=values_of(kind)).fold
+    pair = ModelPair(model, last_point(model), graph_data(GRAPHS), device)
+    objective, units, truth = OBJECTIVES[kind].fit(fold), fold.train.units, fold.train.labels
+    config = pair.learner.optimiser_config_for({"weight_decay": 0})
+    loop = TrainingLoop(pair.ours, pair.batcher, fold, objective, config, 8, 4, seed=5)
+    torch.manual_seed(1)
+    ours = loop._backward(units, objective.targets(truth))
+
+    torch.manual_seed(1)
+    output = pair.theirs(Batch.from_data_list([pair.graphs[unit] for unit in units]))
+    scores, penalty = output if isinstance(output, tuple) else (output, 0)
+    y = StandardScaler().fit_transform(truth.values) if kind == "regression" else truth.values
+    theirs = stock_loss(scores[truth.present], torch.tensor(y[truth.present])) + penalty
+    theirs.backward()
+    assert_close(array(ours), theirs)
+    learned = [(a, b) for a, b in pair.parameters if b.requires_grad]
+    floor = 1e-3 * max(b.grad.abs().max() for _, b in learned)
+    for a, b in learned:
+        assert_close(array(a.grad), in_our_layout(b.grad), floor)
