@@ -1,5 +1,6 @@
 """Downloads, from a server on the loopback address that has the public sites' layout."""
 
+import gzip
 import io
 import json
 import tarfile
@@ -21,6 +22,7 @@ from fairfold.protocol.split_stage import make_splits
 from fairfold.readers.files import download
 from fairfold.store.entries import Store
 from fairfold.study.catalogue import catalogue
+from fairfold.study.load import study_from
 from samples import rings_and_trees, tu_files, write_zip
 from sites import serving
 
@@ -136,6 +138,55 @@ def test_networks_corpora_and_databases_come_from_the_public_layout(site, mirror
     fetched, mirrored = (reader.read(origin) for origin in (source, Source.local(packed)))
     assert site.requests == list(site.answers)
     assert fetched.structure["digest"] == mirrored.structure["digest"]
+
+
+ACE = "/molML/MoleculeACE/7e6de0bd2968c56589c580f2a397f01c531ede26/MoleculeACE/Data/benchmark_data"
+
+
+@pytest.mark.parametrize(
+    ("name", "address", "label"),
+    [
+        ("ESOL", "/datasets/delaney-processed.csv", "measured log solubility in mols per litre"),
+        ("FreeSolv", "/datasets/SAMPL.csv", "expt"),
+        ("BACE", "/datasets/bace.csv", "Class"),
+        ("SIDER", "/datasets/sider.csv.gz", None),
+        ("ogbg-molbace", "/ogb/data/graphproppred/csv_mol_download/bace.zip", "Class"),
+        ("CHEMBL2835_Ki", f"{ACE}/CHEMBL2835_Ki.csv", "y"),
+        pytest.param("Lipophilicity", "/datasets/Lipophilicity.csv", "exp", marks=pytest.mark.slow),
+        pytest.param("Tox21", "/datasets/tox21.csv.gz", None, marks=pytest.mark.slow),
+        pytest.param("HIV", "/datasets/HIV.csv", "HIV_active", marks=pytest.mark.slow),
+    ],
+)
+def test_molecules_come_from_the_public_layout(site, mirror, name, address, label):
+    known, source = catalogue().datasets[name], site.catalogue.source(name)
+    content = (mirror / source.mirror_path).read_bytes()
+    content = gzip.decompress(content) if address.endswith(".csv") else content
+    if name == "BACE":  # The site's file has another heading than the mirror's.
+        content = content.replace(b"smiles,", b"mol,", 1)
+    elif address.endswith(".zip"):
+        with zipfile.ZipFile(packed := io.BytesIO(content), "a") as archive:
+            archive.writestr("bace/RELEASE_v1.txt", "A release")
+            archive.writestr("bace/mapping/README.md", "A description")
+        content = packed.getvalue()
+    site.answers = {address: [content]}
+    facts = Reader(STORE, TASKS["graphs"], known.options, known.counts).read(source).facts
+    assert (facts.get("label_column"), site.requests) == (label, [address])
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "expected"),
+    [
+        ("BACE", {"label": "pIC50", "task_type": "regression"}, {"label_counts": {"pIC50": 1513}}),
+        ("FreeSolv", {"threshold": -3}, {"classes": 2}),
+        ("SIDER", {"label": "Product issues"}, {"class_counts": {"0": 1405, "1": 22}}),
+        ("CHEMBL2835_Ki", {"where": {"split": "train"}}, {"graphs": 489}),
+    ],
+)
+def test_a_study_overrides_the_options_of_a_known_set(mirror, monkeypatch, name, keys, expected):
+    monkeypatch.setenv("FAIRFOLD_MIRROR", str(mirror))
+    data = study_from({"datasets": {name: keys}, "models": ["profile"]}).cells[0].variant.data
+    facts = Reader(STORE, data.task, data.options, data.published).read(data.source).facts
+    assert expected.items() <= facts.items()
 
 
 def test_a_missing_part_is_named(site):

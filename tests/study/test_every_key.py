@@ -33,6 +33,8 @@ NEED_NOT = {
 }
 
 MOLECULES = {"dataset.path": "molecules.csv", "dataset.smiles": "one", "dataset.label": "y"}
+MEASURED = MOLECULES | {"dataset.label": "ic50", "dataset.task_type": "regression"}
+FINGERPRINTS = {"model": {"learner": "morgan", "grid": "small", "trees": 3}}
 TWO_POINTS = {"model.trees": [2, 3, 4], "protocol.validation": 0.4}
 BASELINE = {"model": {"learner": "baseline", "grid": "small", "epochs": 1, "learning_rate": 0.1}}
 PATTERNS = {"model": {"learner": "subgraph-svm", "grid": "small", "max_edges": 2, "cost": 1}}
@@ -80,6 +82,13 @@ CHANGES = {
     "graphs.classes": ({"dataset.label": "level"}, [0, 1]),
     "graphs.salts": (MOLECULES, "strip"),
     "graphs.aromatic": (MOLECULES | PATTERNS, False),
+    "graphs.task_type": ({"dataset.label": "level"}, "regression"),
+    "graphs.scale": (MEASURED, "log10"),
+    "graphs.unit": (MEASURED | {"dataset.scale": "p", "dataset.unit": "nM"}, "uM"),
+    "graphs.where": {"site": {"max": 9}},
+    "graphs.replicates": (MEASURED, "mean"),
+    "graphs.stereo": (MOLECULES | FINGERPRINTS | {"dataset.smiles": "chiral"}, True),
+    "graphs.atom_features": (MOLECULES, "ogb"),
     "nodes.nodes": "other_nodes.csv",
     "nodes.edges": "other_edges.csv",
     "nodes.id": "id2",
@@ -154,7 +163,10 @@ def write_molecules(rng, name):
         return "C" * rng.integers(1, 5) + rng.choice(rings) + rng.choice(["", ".Cl"])
 
     columns = {column: [molecule() for _ in range(36)] for column in ("one", "two")}
-    write(name, columns | {"y": np.arange(36) % 2})
+    columns["chiral"] = [
+        f"N[C{'@' * (1 + n % 2)}H](O){one}" for n, one in enumerate(columns["one"])
+    ]
+    write(name, columns | {"y": np.arange(36) % 2, "ic50": np.arange(1, 37) ** 2})
 
 
 def write_databases(rng):

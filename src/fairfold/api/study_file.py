@@ -3,6 +3,7 @@
 import csv
 import inspect
 import io
+import json
 import os
 import re
 import sys
@@ -45,6 +46,9 @@ def write_study(name: str, datasets: Any, models: Any, keys: Json) -> Path:
             f"{path} exists, and fairfold.api.run did not write it. Name another study."
         )
     files: dict[str, bytes] = {}  # By their paths from the study's folder.
+    keys = dict(keys)
+    if (splits := keys.pop("splits", None)) is not None:
+        datasets = _with_splits(datasets, splits)
     if isinstance(datasets, Mapping):
         datasets = {key: _dataset(value, path, key, files) for key, value in datasets.items()}
     if isinstance(models, Mapping):
@@ -95,11 +99,42 @@ def _as_yaml(content: Json) -> str:
     return _MARK + yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
 
 
-def _dataset(given: Any, study: Path, name: str, files: dict[str, bytes]) -> Json:
-    """Return a data set's section of the study. Graphs in memory are added to the `files`."""
+def _section(given: Any) -> Json:
+    """Return the keys of a data set that is given by its keys, by its path or by its graphs."""
     if isinstance(given, str | os.PathLike):
-        given = {"path": given}
-    section = dict(given or {}) if isinstance(given, Mapping | None) else {"data": given}
+        return {"path": given}
+    return dict(given or {}) if isinstance(given, Mapping | None) else {"data": given}
+
+
+def _with_splits(datasets: Any, splits: Any) -> Json:
+    """Return the data sets' sections, with these `splits` for each that has none of its own."""
+    if not isinstance(datasets, Mapping):
+        datasets = dict.fromkeys([datasets] if isinstance(datasets, str) else datasets)
+    sections = {name: _section(given) for name, given in datasets.items()}
+    without = [section for section in sections.values() if "splits" not in section]
+    if not without:
+        raise FairfoldError("`splits` cannot take effect, since each data set has its own.")
+    if without[1:] and _lists_positions(splits):
+        raise FairfoldError(
+            "positions fit one data set. Give each its own `splits` among its keys."
+        )
+    return {name: {"splits": splits} | section for name, section in sections.items()}
+
+
+def _lists_positions(splits: Any) -> bool:
+    """Return whether `splits` has the positions of each part, as OGB's `get_idx_split` gives."""
+    return isinstance(splits, Mapping) and not {"train", "test"}.isdisjoint(splits)
+
+
+def _dataset(given: Any, study: Path, name: str, files: dict[str, bytes]) -> Json:
+    """Return a data set's section of the study.
+
+    Graphs in memory and the positions of a split are added to the `files`.
+    """
+    section = _section(given)
+    if _lists_positions(positions := section.get("splits")):
+        section["splits"] = f"{study.stem}-data/{slug(name)}-split.json"
+        files[section["splits"]] = json.dumps(_plain(positions)).encode()
     if "data" in section:
         if not isinstance(section["data"], Iterable) and not hasattr(section["data"], "__len__"):
             raise FairfoldError(f"{name}: expected graphs, found {section['data']!r:.60}.")

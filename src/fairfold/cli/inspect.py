@@ -17,6 +17,9 @@ from fairfold.study.catalogue import catalogue
 from fairfold.study.yaml_loader import parse_yaml
 from fairfold.type_checks import checked
 
+_BY_ENDPOINT = {"label_counts": "labels", "positives": "positives", "range": "range"}
+"""The facts that have an entry for each endpoint, with the headings of their columns."""
+
 
 def read(data: str, options: Json, task: str | None = "graphs") -> Reading:
     """Read a data set, given its path or its name in the catalogue.
@@ -92,8 +95,21 @@ def _attached(options: Json, task: str) -> Json:
 
 
 def describe(facts: Json) -> str:
-    """Return the facts about a data set as a table for the terminal."""
-    return aligned([(name.replace("_", " "), _text(value)) for name, value in facts.items()])
+    """Return the facts about a data set as a table for the terminal.
+
+    Several endpoints get a table of their own below it, with a row for each.
+    """
+    by_endpoint = [key for key in _BY_ENDPOINT if key in facts and facts["endpoints"] > 1]
+    rest = {name: value for name, value in facts.items() if name not in by_endpoint}
+    text = aligned([(name.replace("_", " "), _text(value)) for name, value in rest.items()])
+    if not by_endpoint:
+        return text
+    rows = [
+        (name, *(_entry(facts[key].get(name, [])) for key in by_endpoint))
+        for name in facts["label_counts"]
+    ]
+    header = ("endpoint", *(_BY_ENDPOINT[key] for key in by_endpoint))
+    return f"{text}\n\n{aligned([header, *rows])}"
 
 
 def _entry(entry: float | list[float]) -> str:

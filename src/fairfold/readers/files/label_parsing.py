@@ -14,6 +14,9 @@ from fairfold.readers.files.tabular import Table, normalised
 Place = Callable[[int | None], str]
 """A function that names the file and line of a row, or for None the whole file."""
 
+BOUND_SIGNS = "<>=~≈≤≥"
+"""The characters that may stand before a measurement, as in `>10000`."""
+
 _MISSING = ("", "nan", "#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!")
 _MISSING_AMONG_NUMBERS = ("na", "n/a", "?", "-", "null", "none", "inf", "-inf")
 _NOT_MEASURED = ("nd", "n.d.", "nt", "n.t.", "n.a.", "not determined", "not tested", "--", "—")
@@ -153,7 +156,8 @@ def label_column(
 def _could_be_labels(column: Sequence[str], are_numbers: bool) -> bool:
     """Return whether a column holds classes or measurements, and not ids, names or a constant."""
     cells = [cell for cell, missing in zip(column, _is_missing(column), strict=True) if not missing]
-    values = [value for value in map(as_number, cells) if value is not None]
+    texts = [cell.lstrip(BOUND_SIGNS) for cell in cells] if are_numbers else cells
+    values = [value for value in map(as_number, texts) if value is not None]
     distinct, numeric = len(set(cells)), 2 * len(values) > len(cells)
     if are_numbers:
         is_row_numbers = values in ([*range(len(values))], [*range(1, len(values) + 1)])

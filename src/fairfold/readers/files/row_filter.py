@@ -12,7 +12,7 @@ from fairfold.readers.files.label_parsing import means_missing
 from fairfold.readers.files.tabular import Table, unquoted
 
 _Value = str | bool | int | float | None
-Where = dict[str | int, _Value | list[_Value] | dict[Literal["min", "max"], float]]
+Where = dict[str, _Value | list[_Value] | dict[Literal["min", "max"], float]]
 """For each column a value, a list of values, or the least and the greatest number to keep."""
 
 _TRUTH_WORDS = {True: ("true", "yes", 1.0), False: ("false", "no", 0.0)}

@@ -135,7 +135,8 @@ def _collect(records: _Records, options: Json) -> Collection:
 
     def smiles_of(unit: int) -> str:
         molecule = builder.kept_part(records.molecule(kept[unit]))
-        return chemistry.canonical(molecule, stereo=False)
+        # Graphs have no hydrogens, and so a deuterated molecule is the same as the plain one.
+        return chemistry.canonical(chem().RemoveAllHs(molecule, sanitize=False), stereo=False)
 
     rule = options.get("replicates", "keep")
     return with_replicates(found, targets, compounds_of(graphs, smiles_of), rule)

@@ -10,7 +10,7 @@ import numpy as np
 from fairfold.bundle import Array, Json
 from fairfold.data.labels import as_number, check_commas
 from fairfold.errors import FairfoldError, listed
-from fairfold.readers.files.label_parsing import means_missing
+from fairfold.readers.files.label_parsing import BOUND_SIGNS, means_missing
 from fairfold.readers.files.tabular import Table, normalised, unquoted
 from fairfold.readers.targets.options import MOLAR_EXPONENTS
 
@@ -58,7 +58,7 @@ def read_measurements(
     signs, texts = ["="] * len(cells), [""] * len(cells)
     for row, cell in enumerate(cells):
         if not means_missing(cell):
-            sign = cell[: len(cell) - len(cell.lstrip("<>=~≈≤≥"))]
+            sign = cell[: len(cell) - len(cell.lstrip(BOUND_SIGNS))]
             texts[row] = cell.removeprefix(sign).strip()
             if sign not in _SIGNS or as_number(texts[row]) is None:
                 raise FairfoldError(

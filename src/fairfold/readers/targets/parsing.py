@@ -133,7 +133,7 @@ def _binary_column(table: Table, column: int) -> Array:
         value = _BINARY_WORDS.get(cell.casefold(), as_number(cell))
         if value not in (-1, 0, 1) and not means_missing(cell):
             remedy = (
-                "Correct it, or leave the column out of the labels."
+                'Correct it, or take the column out of `label`. With "*", list it under `ignore`.'
                 if value is None
                 else "For measurements, give `task_type: regression` or a `threshold`."
             )
