@@ -141,9 +141,7 @@ def label_column(
     """
     if wanted is not None:
         return None if wanted is False else table.find(wanted)
-    columns = [column for column in range(table.width) if column not in excluded]
-    found = [column for column in columns if normalised(table.name(column)) in _LABEL_HEADINGS]
-    found = found or [c for c in columns if _could_be_labels(table.column(c), are_numbers)]
+    found = label_candidates(table, are_numbers, excluded)
     if len(found) > 1:
         names = ", ".join(f"'{table.name(column)}'" for column in found)
         raise FairfoldError(
@@ -151,6 +149,13 @@ def label_column(
             "Choose one as the `label`."
         )
     return found[0] if found else None
+
+
+def label_candidates(table: Table, are_numbers: bool, excluded: Container[int | None]) -> list[int]:
+    """Return the columns that are headed as labels, or else those that could hold labels."""
+    columns = [column for column in range(table.width) if column not in excluded]
+    found = [column for column in columns if normalised(table.name(column)) in _LABEL_HEADINGS]
+    return found or [c for c in columns if _could_be_labels(table.column(c), are_numbers)]
 
 
 def _could_be_labels(column: Sequence[str], are_numbers: bool) -> bool:

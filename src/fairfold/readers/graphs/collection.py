@@ -31,6 +31,8 @@ class Collection:
     """The ids of the records that gave no graph, by their position among all records."""
     split_keys: Sequence[str] = ()
     """For each graph, the text by which a given split places it."""
+    table: Table | None = None
+    """Each graph's row, if the labels are chosen among the columns of a table."""
 
 
 def collect(

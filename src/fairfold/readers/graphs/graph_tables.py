@@ -133,6 +133,7 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
         ids=chosen.column(key),
         groups=None if group is None else group_numbers(chosen, group, labels),
         split_keys=() if split is None else chosen.column(split),
+        table=chosen,
         choices=target_choices(graph_table, labels)
         | column_roles.chosen_columns(graph_table, group=group, split=split)
         | left_out

@@ -129,6 +129,7 @@ def _collect(records: _Records, options: Json) -> Collection:
         groups=groups if grouping is None else group_numbers(read, grouping, labels),
         unreadable={bisect_left(wanted, row): ids[row] for row in skipped},
         split_keys=ogb_scaffolds if split is None else read.column(split),
+        table=read,
     )
     if "like" in options:
         return found

@@ -16,6 +16,7 @@ from fairfold.readers.targets.options import MOLAR_EXPONENTS
 
 _SIGNS = {sign: sign for sign in ("=", "~", "<", "<=", ">", ">=")}
 _SIGNS |= {"": "=", "==": "=", "≈": "~", "<<": "<", ">>": ">", "≤": "<=", "≥": ">="}
+_UNIT_IN_HEADING = re.compile(r"(?<![^\W_])[munp]M(?![^\W_])|(?<=[(\[])M(?=[)\]])")
 _REVERSED = str.maketrans("<>", "><")
 
 
@@ -140,6 +141,15 @@ def _relations(table: Table, column: int, rows: Sequence[int]) -> dict[int, str]
                 f"{cells[row][:60]!r}. Expected =, <, <=, >, >= or ~."
             )
     return {row: _SIGNS[cells[row]] for row in rows}
+
+
+def molar_unit(table: Table, column: int) -> str | None:
+    """Return the molar unit that a column of units or the heading gives a column's numbers."""
+    found = set(_UNIT_IN_HEADING.findall(_plain(table.name(column))))
+    if (units := _qualifier(table, column, ("units", "unit"), MOLAR_EXPONENTS)) is not None:
+        pairs = zip(table.column(units), table.column(column), strict=True)
+        found = {_plain(unit) for unit, cell in pairs if not means_missing(cell)} - {""} or found
+    return found.pop() if len(found) == 1 and found <= MOLAR_EXPONENTS.keys() else None
 
 
 def _check_units(table: Table, column: int, rows: Sequence[int], unit: str | None) -> None:
