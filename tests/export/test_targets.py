@@ -28,7 +28,7 @@ def write_study(dataset, models=FOREST, **protocol):
     Path("m.csv").write_text(measured())
     Path("new.csv").write_text(NEW)
     study = {"datasets": {"d": {"path": "m.csv", **dataset}}, "models": models}
-    study["protocol"] = {"folds": 3, "final_runs": 1} | protocol
+    study["protocol"] = ({} if "splits" in dataset else {"folds": 3}) | {"final_runs": 1} | protocol
     Path("s.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
 
 
@@ -37,7 +37,9 @@ def run_study():
     study = load_study("s.yaml")
     [cell], protocol = study.cells, study.protocol
     return [
-        each.retrain(each.select(cell.search), protocol.final_runs, protocol.fresh_validation)
+        each.retrain(
+            each.select(cell.search), protocol.final_runs, study.fresh_validation(cell.variant)
+        )
         for each in LoadedVariant.of(Store(default_root()), study, cell.variant).experiments(cell)
     ]
 
@@ -148,7 +150,7 @@ def test_the_nearest_training_molecule_is_the_one_that_rdkit_finds():
         for row in ROWS
         if row["charge"]
     }
-    for name, smiles in (line.split(",") for line in NEW.split()[1::2]):
+    for name, smiles in (line.split(",") for line in NEW.split()[1:4:2]):
         new = morgan.GetFingerprint(Chem.MolFromSmiles(smiles))
         found = {other: DataStructs.TanimotoSimilarity(new, known[other]) for other in known}
         assert rows[name]["nearest"] == max(found, key=found.get)

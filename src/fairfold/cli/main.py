@@ -158,7 +158,10 @@ def init(
     ] = None,
     member: Member = None,
     smiles: Smiles = None,
-    label: Label = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option("--label", help="The column that has the labels. Repeat it for several."),
+    ] = None,
     threshold: Threshold = None,
     task: TaskName = None,
     pairs: Reading = None,
@@ -168,9 +171,9 @@ def init(
     from fairfold.cli.init import write_study
     from fairfold.cli.inspect import settings
 
+    label = labels[0] if labels and len(labels) == 1 else labels or None
     options = {"member": member, "smiles": smiles, "label": label, "threshold": threshold}
     study = write_study(data, options | settings(pairs or ()), task, output)
-    print(f"Wrote {study}:\n\n{study.read_text(encoding='utf-8')}", flush=True)
     print(tabulate(estimate_study(str(study))))
     name = shlex.quote(str(study))
     print(f"\nNext: `fairfold run {name}`, or `fairfold export {name}` to keep the best model too.")
