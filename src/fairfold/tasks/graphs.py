@@ -26,6 +26,7 @@ from fairfold.readers.files.row_filter import Where
 from fairfold.readers.graphs.collection import Collection
 from fairfold.readers.graphs.detect import check_options, read_graphs
 from fairfold.readers.graphs.graph_tables import has_graph_tables
+from fairfold.readers.graphs.ogb import has_ogb
 from fairfold.readers.targets.options import target_kind
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class GraphTask(Task["GraphData"]):
 
     def recognises(self, path: Path) -> bool:
         with files_at(path) as found:
-            return has_graph_tables(found)
+            return has_ogb(found) or has_graph_tables(found)
 
     def read(self, path: Path, options: Json) -> Reading:
         by_duplicates = options.get("group") == "copies"
