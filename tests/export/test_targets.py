@@ -12,6 +12,7 @@ from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 from fairfold.cli.export import export_model, predict
 from fairfold.errors import FairfoldError
 from fairfold.export.model_file import Exported
+from fairfold.report.csvfile import csv_text
 from fairfold.runner.in_process import LoadedVariant
 from fairfold.store.entries import Store, default_root
 from fairfold.study.load import load_study
@@ -143,11 +144,13 @@ def test_too_few_items_give_no_interval_and_a_note(capsys):
 
 def test_the_nearest_training_molecule_is_the_one_that_rdkit_finds():
     write_study({"task_type": "regression", "label": "charge"})
+    valid = [row for row in ROWS if Chem.MolFromSmiles(row["smiles"])]
+    Path("m.csv").write_text(csv_text(valid))
     exported()
     rows, morgan = predicted(), GetMorganGenerator(radius=2, fpSize=2048)
     known = {
         row["name"]: morgan.GetFingerprint(Chem.MolFromSmiles(row["smiles"]))
-        for row in ROWS
+        for row in valid
         if row["charge"]
     }
     for name, smiles in (line.split(",") for line in NEW.split()[1:4:2]):
