@@ -112,8 +112,13 @@ rule exhibits:
             for name in ("results", "details", "comparisons", "audit")
         ],
         [plan.every(f"{EXHIBITS}/{name}.pdf") for name in ("folds", "cost", "curves", "ranks")],
+        plan.every(f"{EXHIBITS}/endpoints.tex", where=has_endpoints),
+        plan.every(f"{EXHIBITS}/predictions.pdf", where=is_regression),
         plan.every(f"{EXHIBITS}/methods.txt"),
-        plan.every(f"{EXHIBITS}/reference.tex", where=lambda cell: cell.variant.is_published),
+        plan.every(
+            f"{EXHIBITS}/reference.tex",
+            where=lambda cell: cell.variant.is_published and cell.variant.folds > 1,
+        ),
         plan.on_data(CHEMICAL, f"{EXHIBITS}/chemical.tex"),
         [plan.on_data(SOCIAL, f"{EXHIBITS}/{name}") for name in ("social.tex", "depth.tex")],
         [

@@ -7,13 +7,13 @@ NOTHING = plan.on_data((), "")
 
 # The scores that each table or figure needs.
 TABLES = {
-    **dict.fromkeys(("results", "details", "comparisons", "reference"), SCORES),
+    **dict.fromkeys(("results", "details", "endpoints", "comparisons", "reference"), SCORES),
     "chemical": plan.on_data(CHEMICAL, f"{CELL}/scores.json"),
     **dict.fromkeys(("social", "depth"), plan.on_data(SOCIAL, f"{CELL}/scores.json")),
     **dict.fromkeys(("audit", "checklist"), NOTHING),
 }
 PLOTS = {
-    **dict.fromkeys(("folds", "cost", "curves", "ranks"), SCORES),
+    **dict.fromkeys(("folds", "predictions", "cost", "curves", "ranks"), SCORES),
     "claims": plan.on_data(CHEMICAL + SOCIAL, f"{CELL}/scores.json"),
 }
 PICTURES = [

@@ -5,6 +5,10 @@ def has_endpoints(cell):
     return cell.variant.data.target_kind != "classification"
 
 
+def is_regression(cell):
+    return cell.variant.data.target_kind == "regression"
+
+
 rule score:
     """Score a cell's predictions against the test labels."""
     input:

@@ -13,6 +13,7 @@ from fairfold.protocol.records import FinalRun, FoldResult, SearchSummary, Trial
 from fairfold.protocol.score import score_cell, score_fold
 from fairfold.report import result_rows
 from fairfold.report.analysis import methods, plots, tables
+from fairfold.report.analysis.paragraph import paragraph
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.identity import identify
 from fairfold.report.papers.errica.protocol import protocol_criterion
@@ -46,7 +47,7 @@ def test_one_fold_has_the_deviation_of_its_runs_and_says_so():
     for text in (
         tables.results(results).latex(),
         tables.details(results).note,
-        methods.paragraph(results, Protocol().model_dump()),
+        paragraph(results, Protocol().model_dump()),
         methods.checklist(results).markdown(),
     ):
         assert "over the seeds" in text
@@ -63,11 +64,11 @@ def test_the_methods_name_a_models_own_features():
     }
     study = study_from({"datasets": ["MUTAG"], "models": models})
     results = StudyResults.of(cell(c.model, **identify(study, c)) for c in study.cells)
-    text = methods.paragraph(results, study.protocol.model_dump())
+    text = paragraph(results, study.protocol.model_dump())
     assert "differed for net, which used its own transforms (VirtualNode)." in text
     assert "differed for tree, which used its own descriptors (morgan)." in text
     assert "no training step could read" in text
-    assert not any(claim in text for claim in ("same features", "for gin, which", "split file"))
+    assert not any(claim in text for claim in ("same features", "for gin, which", "given splits"))
 
 
 @pytest.mark.parametrize("change", [{"repeats": 2}, {"final_validation": "reuse"}])

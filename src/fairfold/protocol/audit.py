@@ -12,7 +12,13 @@ from fairfold.core.stable_ids import id_of
 from fairfold.data.labels import Labels, Values
 from fairfold.errors import listed
 from fairfold.ingest.stages import Dataset, StoredLabels
-from fairfold.protocol.audit_labels import balance, best_score, conflicting_pairs, pairs
+from fairfold.protocol.audit_labels import (
+    balance,
+    best_score,
+    conflicting_pairs,
+    pairs,
+    unlike_endpoints,
+)
 from fairfold.protocol.giveaways import giveaways
 from fairfold.protocol.split_warnings import split_warnings
 from fairfold.protocol.splits import Split
@@ -39,7 +45,7 @@ def audit(
     leaks = giveaways(*features, labels) if features else []
     notes = [_giveaway_note(leaks, labels)] if leaks else []
     repairs = [f"{count:,} {repair}" for repair, count in stored.meta["repairs"].items()]
-    notes += [*repairs, *built.get("notes", [])]
+    notes += [*repairs, *built.get("notes", []), *unlike_endpoints(labels, metrics)]
     about: Json = {
         "metric": next(iter(metrics)),
         "units": len(labels),

@@ -18,6 +18,7 @@ CEILING_METRICS = {
     TargetKind.MULTILABEL: "roc_auc",
 }
 """The metric of the best attainable score. For these, the best prediction is known exactly."""
+_UNLIKE = 10
 
 
 def balance(labels: Labels, folds: Sequence[Split], metrics: Mapping[str, Metric]) -> Json:
@@ -41,6 +42,21 @@ def balance(labels: Labels, folds: Sequence[Split], metrics: Mapping[str, Metric
         "constant": dict(_constant_scores(metrics, labels, folds)),
         "imbalance": shift,
     }
+
+
+def unlike_endpoints(labels: Labels, metrics: Mapping[str, Metric]) -> Iterator[str]:
+    """Yield a note if the first metric averages errors over endpoints of very different spreads."""
+    metric = next(iter(metrics.values()))
+    if not isinstance(labels, Values) or metric.higher_is_better:
+        return
+    spreads = {name: s for name, s in zip(labels.classes, _spreads(labels), strict=True) if s}
+    if labels.kind is TargetKind.REGRESSION and spreads:
+        narrow, wide = (end(spreads, key=spreads.__getitem__) for end in (min, max))
+        if (ratio := spreads[wide] / spreads[narrow]) >= _UNLIKE:
+            yield (
+                f"'{wide}' varies {ratio:,.0f} times as much as '{narrow}', and so dominates the "
+                f"mean {metric.title}, whereas `metric: r2` weighs the endpoints alike"
+            )
 
 
 def conflicting_pairs(first: Array, labels: Labels) -> int:
@@ -120,6 +136,12 @@ def _means(labels: Values) -> Array:
         return np.asarray(np.nansum(labels.values, axis=0) / labels.present.sum(axis=0))
 
 
+def _spreads(labels: Values) -> Array:
+    """Return each endpoint's standard deviation, or 0 if it has no label."""
+    squares = np.nansum((labels.values - _means(labels)) ** 2, axis=0)
+    return np.asarray(np.sqrt(squares / np.maximum(labels.present.sum(axis=0), 1)))
+
+
 def _shares(part: Labels, whole: Labels) -> Array:
     """Return a part's percentage of each class or of positives.
 
@@ -129,6 +151,5 @@ def _shares(part: Labels, whole: Labels) -> Array:
         return np.array([100 * count / len(part.codes) for count in part.counts().values()])
     if part.kind is TargetKind.MULTILABEL:
         return 100 * _means(part)
-    squares = np.nansum((whole.values - _means(whole)) ** 2, axis=0)
-    spread = np.sqrt(squares / np.maximum(whole.present.sum(axis=0), 1))
+    spread = _spreads(whole)
     return np.asarray(100 * _means(part) / np.where(spread > 0, spread, np.inf))

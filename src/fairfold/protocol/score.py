@@ -65,7 +65,7 @@ def score_fold(
     """
     scores: dict[str, float | None] = dict.fromkeys(metrics)
     by_run: list[Json] = []
-    more: Json = {}
+    more: Json = {} if result.refitted is None else {"refitted": result.refitted}
     unseen, test = None, np.array(result.test)
     if result.status is Status.OK:
         truth = labels.take(test)

@@ -33,9 +33,9 @@ def plot_curves(quantity: str, rows: Sequence[Json]) -> Figure:
             panel.set_xscale("log")
         panel.set_xticks(xs, [f"{x:,g}" for x in xs])
         panel.minorticks_off()
-        panel.set(
-            title=title, xlabel=quantity.replace("_", " "), ylabel=f"test {rows[0]['metric']}"
-        )
+        direction = " (lower is better)" if part[0].get("better") == "lower" else ""
+        score = f"test {part[0]['metric']}{direction}"
+        panel.set(title=title, xlabel=quantity.replace("_", " "), ylabel=score)
     handles = [
         Line2D([], [], **style(index))
         if any(row["line"] == line and row["x"] is not None for row in rows)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from fairfold.report.analysis import plots
+from fairfold.report.analysis import plots, scatter
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.papers.errica.claims import claims
 from fairfold.store.entries import Store
@@ -21,7 +21,8 @@ class Plot(NamedTuple):
 
 
 FIGURES: dict[str, Plot] = {
-    "folds": Plot("The score of each fold", plots.folds),
+    "folds": Plot("The score of each fold or seed", plots.folds),
+    "predictions": Plot("Predicted against true values", scatter.predictions),
     "ranks": Plot("Mean ranks across the data sets", plots.ranks),
     "cost": Plot("Score against cost", plots.cost),
     "curves": Plot("Learning curves", plots.learning_curves),

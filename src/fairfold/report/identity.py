@@ -7,11 +7,14 @@ from fairfold.bundle import Json
 from fairfold.core.members import split_members
 from fairfold.core.registry import TASK_NAMES, TASKS
 from fairfold.ingest.sources import Source
+from fairfold.protocol.given_splits import Given
 from fairfold.protocol.grid import Grid
 from fairfold.report.papers.errica import setting
 from fairfold.search.halving import Halving
 from fairfold.study.cells import Cell, Study
 from fairfold.study.model_definitions import shipped_models
+
+_PREPARATION = ("where", "scale", "unit", "replicates", "threshold")
 
 
 def identify(study: Study, cell: Cell) -> Json:
@@ -20,13 +23,16 @@ def identify(study: Study, cell: Cell) -> Json:
     - `task` and `source` name the task and the data set, which all its variants share.
     - `is_baseline` says whether the model is the structure-agnostic baseline.
     - `card` is the name of the shipped model definition, or None for a user's own model.
-    - `splits` is "published", "file", "scaffold" or "generated".
+    - `splits` is "generated", "scaffold", "file" or "published" (by Errica et al.), or for one
+      given split "benchmark", "column", "date", "ogb_scaffold" or "file".
+    - `final_validation` is what the final runs do with the validation items.
+    - `preparation` has the options that filter, rescale or merge the data's rows.
     - `as_published` says whether both the data and the splits are the published ones.
     - `is_reduced` is the study's `reduced_budget`, and `is_smoke` marks a smoke run.
     - `member_points` counts the grid points of an ensemble's members.
     - `rungs` are the epochs at which successive halving compares trainings, if it is used.
     - `own_inputs` has the `transforms` and `descriptors` that the model or its members are given.
-    - `redraws_validation` says whether the final runs set aside a split file's validation part.
+    - `redraws_validation` says whether the final runs set aside a given validation part.
     - `differences` lists how the cell departs from the study of Errica et al., or is None if that
       study lacks the model or the data set.
     """
@@ -44,13 +50,15 @@ def identify(study: Study, cell: Cell) -> Json:
         "is_baseline": definition == "baseline" or is_local_model,
         "card": definition,
         "splits": splits,
+        "final_validation": cell.variant.final_validation,
+        "preparation": {key: data.options[key] for key in _PREPARATION if key in data.options},
         "as_published": published_data and published_splits,
         "is_reduced": study.reduced_budget,
         "is_smoke": study.smoke,
         "member_points": member_points(cell.learner),
         **({"rungs": cell.search.rungs} if isinstance(cell.search, Halving) else {}),
         "own_inputs": _own_inputs(cell.learner, cell.grid),
-        "redraws_validation": splits in ("published", "file")
+        "redraws_validation": splits not in ("generated", "scaffold")
         and cell.variant.final_validation == "fresh",
         "differences": setting.differences(
             study, cell, definition, same_data=published_data, same_splits=published_splits
@@ -79,6 +87,8 @@ def _own_inputs(learner: str, grid: Grid) -> dict[str, list[str]]:
 
 
 def _kind_of_splits(cell: Cell) -> str:
+    if isinstance(given := cell.variant.splits, Given):
+        return "benchmark" if given.is_published and given.rule != "ogb_scaffold" else given.rule
     if isinstance(cell.variant.splits, Source):
         return "published" if cell.variant.is_published else "file"
     return "scaffold" if cell.variant.data.options.get("group") == "scaffold" else "generated"

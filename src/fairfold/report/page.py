@@ -12,7 +12,8 @@ import jinja2
 from matplotlib.figure import Figure
 
 from fairfold.bundle import Json
-from fairfold.report.analysis import audit_tables, methods, reference, sentences
+from fairfold.report.analysis import audit_tables, caveats, methods, reference, sentences
+from fairfold.report.analysis.paragraph import paragraph
 from fairfold.report.analysis.results import UNFINISHED, StudyResults
 from fairfold.report.figure_catalogue import FIGURES
 from fairfold.report.figures import DPI
@@ -33,7 +34,11 @@ def page(
     """
     figures = {plot.caption: plot.draw(study_results, store) for plot in FIGURES.values()}
     findings = {
-        dataset.title: [*sentences.findings(dataset), *reference.against_the_best(dataset)]
+        dataset.title: [
+            *sentences.findings(dataset),
+            *caveats.of_dataset(dataset),
+            *reference.against_the_best(dataset),
+        ]
         for dataset in study_results.datasets
     }
     same_protocol = protocol_criterion(study_results, study["protocol"], study["smoke"])
@@ -45,11 +50,12 @@ def page(
         has_errica_datasets=bool(paper_tables.results_on(study_results, setting.DATASETS)),
         findings=findings,
         across_datasets=sentences.across_datasets(study_results),
+        caveats=[*caveats.of_study(study_results)],
         figures={caption: _data_url(_png(figure)) for caption, figure in figures.items() if figure},
         pictures={caption: _data_url(png) for caption, png in pictures.items()},
         audits=study_results.audits,
         label_table=audit_tables.labels,
-        methods=methods.paragraph(study_results, study["protocol"]),
+        methods=paragraph(study_results, study["protocol"]),
         reproducibility=methods.checklist(study_results, [same_protocol]),
         provenance=methods.provenance(study_results, store),
     )

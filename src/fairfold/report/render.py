@@ -20,6 +20,7 @@ _LATEX_SPECIAL = {
     "*": "{*}",
     '"': r"\texttt{\char34}",
     "±": r"$\pm$",
+    "²": r"\textsuperscript{2}",
     "†": r"\dag{}",
 }
 _PDFLATEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"

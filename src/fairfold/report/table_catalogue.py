@@ -13,6 +13,7 @@ from fairfold.report.render import Table
 TABLES: dict[str, Callable[[StudyResults], Table]] = {
     "results": tables.results,
     "details": tables.details,
+    "endpoints": tables.endpoints,
     "comparisons": tables.comparisons,
     "reference": reference.table,
     "audit": audit_tables.audit,

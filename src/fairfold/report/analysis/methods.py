@@ -1,32 +1,28 @@
-"""An account of what a run did: a paragraph for a paper, a checklist, and its provenance."""
+"""An account of what a run did: a reproducibility checklist, and its provenance."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fairfold.bundle import Json
 from fairfold.code_digest.digests import library_versions
+from fairfold.data.labels import TargetKind
+from fairfold.report.analysis.paragraph import SPLITS, kind_of_splits
 from fairfold.report.analysis.results import DatasetResults, Result, StudyResults
-from fairfold.report.analysis.sentences import joined, span
+from fairfold.report.analysis.sentences import distinct, joined
 from fairfold.report.render import Table
-from fairfold.search.tpe import OPENING
 from fairfold.store.entries import Store
 from fairfold.store.keys import digest
-from fairfold.version import VERSION, release_name
+from fairfold.version import release_name
 
-_SPLITS = {
-    "published": "the published splits of Errica et al. (2020)",
-    "file": "fixed splits from a file",
-    "scaffold": "splits by Bemis-Murcko scaffold",
-    "grouped": "splits that keep groups whole",
-    "stratified": "stratified splits",
-    "random": "random splits",
-}
-
-
-_SEARCHES = {
-    None: "grid search",
-    "random": "random search",
-    "tpe": f"Optuna's TPE sampler after {OPENING} random configurations",
+_SHIFTS = {
+    TargetKind.CLASSIFICATION: (
+        "A class's share of a test fold is within {:.1f} points of its whole share."
+    ),
+    TargetKind.MULTILABEL: (
+        "An endpoint's share of positives in a test fold is within {:.1f} points of the whole's."
+    ),
+    TargetKind.REGRESSION: (
+        "The mean of a test fold is within {:.1f}% of a standard deviation of the whole's."
+    ),
 }
 
 
@@ -38,99 +34,14 @@ class Criterion(NamedTuple):
     detail: str
 
 
-def paragraph(study_results: StudyResults, protocol: Json) -> str:
-    """Describe how the finished cells were run, as a methods paragraph for a paper."""
-    results = [result for result in study_results.results if result.folds]
-    if not results:
-        return "No cell of this study is finished."
-    datasets = [d for d in study_results.datasets if any(result.folds for result in d.results)]
-
-    folds = outer_folds(results, protocol)
-    outer = "1 outer fold" if folds == "1" else f"{folds} outer folds"
-    if protocol["repeats"] > 1:
-        outer += f", drawn {protocol['repeats']} times"
-    splits = joined(_distinct(_SPLITS[_kind_of_splits(dataset)] for dataset in datasets))
-    metrics = joined(_distinct(result.metric_name for result in results))
-    inner = "an inner holdout"
-    if protocol["inner_folds"]:
-        inner = f"{protocol['inner_folds']} inner folds"
-    search = _SEARCHES[protocol["search"] and protocol["search"]["sampler"]]
-    budgets = [
-        f"{span(result.points for result in results if result.model == model)} for {model}"
-        for model in _distinct(result.model for result in results)
-    ]
-    runs = "once" if protocol["final_runs"] == 1 else f"{protocol['final_runs']} times"
-    oracles = ", except for models marked as oracles" if any(r.is_oracle for r in results) else ""
-
-    sentences = [
-        f"We compared the models on {joined(_distinct(result.dataset for result in results))} by "
-        f"nested cross-validation with fairfold {VERSION}.",
-        f"All models were given the same data and {outer} ({splits}).",
-        *_own_inputs(results),
-        f"On each fold, hyper-parameters were selected by {metrics} on {inner}, with {search} "
-        f"(configurations: {', '.join(budgets)}).",
-    ]
-    if pruned := study_results.pruned_models:
-        rungs = _distinct(
-            f"{r.model}: {joined([*map(str, r.identity['rungs'])])}" for r in results if r.is_pruned
-        )
-        sentences.append(
-            f"The search was pruned by successive halving for {joined(pruned)}: only the best "
-            f"third of the configurations went on after certain epochs ({'; '.join(rungs)})."
-        )
-    if protocol["class_weights"]:
-        sentences.append("Classes were weighted in training.")
-    sentences.append(
-        f"The selected configuration was trained again {runs} and then scored on the test fold, "
-        f"whose labels no training step could read{oracles}."
-    )
-    if redrawn := with_redrawn_validation(results):
-        sentences.append(
-            f"On {joined(redrawn)}, the final runs did not use the validation part of the split "
-            f"file: each held out a new {100 * protocol['validation']:g}% of its training and "
-            "validation items."
-        )
-    if any(r.status == "ok" and r.deviation is not None for r in results):
-        sentences.append(f"We report the mean and {study_results.spread}.")
-    if any(dataset.comparisons for dataset in datasets):
-        sentences.append(
-            "We compare models by paired t-tests over the folds, with the correction of Nadeau and "
-            "Bengio (2003) and Holm's adjustment within each data set, at the 5% level."
-        )
-    return " ".join(sentences)
-
-
-def with_redrawn_validation(results: Iterable[Result]) -> list[str]:
-    """Return the data sets on which final runs do not validate on the split file's own part."""
-    return _distinct(r.dataset for r in results if r.identity.get("redraws_validation"))
-
-
-def _own_inputs(results: Sequence[Result]) -> Iterator[str]:
-    """Yield a sentence for each model that has transforms or descriptors of its own."""
-    datasets: dict[tuple[str, str], list[str]] = {}
-    for result in results:
-        for kind, names in result.identity.get("own_inputs", {}).items():
-            used = f"its own {kind} ({', '.join(names)})"
-            datasets.setdefault((result.model, used), []).append(result.dataset)
-    for (model, used), names in datasets.items():
-        is_everywhere = len(names) == sum(result.model == model for result in results)
-        where = "" if is_everywhere else f" on {joined(_distinct(names))}"
-        yield f"The features differed for {model}, which used {used}{where}."
-
-
-def outer_folds(finished: Iterable[Result], protocol: Json) -> str:
-    """Give the number of outer folds in one repeat, as a range if the cells differ in it."""
-    return span(len(result.folds) // protocol["repeats"] or 1 for result in finished)
-
-
 def checklist(study_results: StudyResults, more: Iterable[Criterion] = ()) -> Table:
     """Fill in the reproducibility checklist from the run. The criteria in `more` come last."""
     results = study_results.results
     audited = [dataset for dataset in study_results.datasets if dataset.audit]
-    own = _distinct(r.model for r in results if r.identity["card"] is None)
-    untuned = _distinct(r.model for r in results if r.folds and r.points == 1)
-    oracles = _distinct(r.model for r in results if r.is_oracle)
-    splits = _distinct(_SPLITS[_kind_of_splits(dataset)] for dataset in audited)
+    own = distinct(r.model for r in results if r.identity["card"] is None)
+    untuned = distinct(r.model for r in results if r.folds and r.points == 1)
+    oracles = distinct(r.model for r in results if r.is_oracle)
+    splits = distinct(SPLITS[kind_of_splits(dataset)] for dataset in audited)
     criteria = [
         Criterion(
             "Code is available",
@@ -191,9 +102,9 @@ def provenance(study_results: StudyResults, store: Store) -> Table:
 def _deviations(results: Sequence[Result]) -> Criterion:
     name = "Standard deviations are given"
     single = [result for result in results if len(result.folds) == 1 and result.status == "ok"]
-    if without := _distinct(result.dataset for result in single if result.deviation is None):
+    if without := distinct(r.dataset for r in single if r.deviation is None and not r.runs_agree):
         return Criterion(name, False, f"There is only one fold and run of {joined(without)}.")
-    if by_runs := _distinct(result.dataset for result in single):
+    if by_runs := distinct(result.dataset for result in single):
         detail = (
             f"There is only one fold of {joined(by_runs)}, so there they are over the seeds, "
             "and leave out the variation between splits."
@@ -206,24 +117,11 @@ def _stratification(audited: list[DatasetResults]) -> Criterion:
     name = "Splits are stratified"
     if not audited:
         return Criterion(name, False, "Not known yet.")
-    imbalance = max(dataset.audit["imbalance"] for dataset in audited if dataset.audit)
-    detail = f"A class's share of a test fold is within {imbalance:.1f} points of its whole share."
-    others = [d.title for d in audited if _kind_of_splits(d) not in ("stratified", "published")]
+    shifts: dict[TargetKind, list[float]] = {}
+    for dataset in audited:
+        shifts.setdefault(dataset.results[0].kind, []).append((dataset.audit or {})["imbalance"])
+    detail = " ".join(_SHIFTS[kind].format(max(found)) for kind, found in shifts.items())
+    others = [d.title for d in audited if kind_of_splits(d) not in ("stratified", "published")]
     if others:
         return Criterion(name, False, f"Not by construction on {joined(others)}. {detail}")
     return Criterion(name, True, detail)
-
-
-def _kind_of_splits(dataset: DatasetResults) -> str:
-    """Return the key in `_SPLITS` that describes a data set's splits."""
-    identity = dataset.results[0].identity
-    if identity["splits"] != "generated":
-        return str(identity["splits"])
-    if dataset.audit and dataset.audit["grouped"]:
-        return "grouped"
-    return "random" if identity["task"] in ("names", "logic") else "stratified"
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    """Return each name once, in order of appearance."""
-    return list(dict.fromkeys(names))

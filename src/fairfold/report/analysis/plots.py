@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from fairfold.bundle import Array
 from fairfold.report.analysis.results import DatasetResults, Result, StudyResults
-from fairfold.report.analysis.sentences import p_value
+from fairfold.report.analysis.sentences import p_value, ranked_datasets
 from fairfold.report.analysis.statistics import LEVEL, Ranking
 from fairfold.report.figures import panels, plain_log_axis, style
 from fairfold.store.entries import Store
@@ -18,20 +18,26 @@ _LONGEST_NAME = 28
 
 
 def folds(study_results: StudyResults, _: Store) -> Figure | None:
-    """Plot each fold's test score, and each cell's mean with its 95% interval."""
+    """Plot the test score of each fold, or each seed of one split, and the mean's 95% interval."""
 
     def draw(panel: Axes, dataset: DatasetResults) -> None:
         shown = [result for result in dataset.results if result.status == "ok"]
         for row, result in enumerate(shown):
-            offsets = np.linspace(0.12, 0.38, len(result.scores))
-            panel.plot(result.scores, row + offsets, "o", color="C0", markersize=3, alpha=0.7)
+            scores = result.scores
+            if len(scores) == 1 and (runs := result.folds[0].get("runs")):
+                scores = [run["scores"][result.metric] for run in runs]
+            offsets = np.linspace(0.12, 0.38, len(scores))
+            panel.plot(scores, row + offsets, "o", color="C0", markersize=3, alpha=0.7)
             panel.errorbar(result.mean, row - 0.1, xerr=_error_bar(result), fmt="kD", ms=4, lw=1)
         panel.set_yticks(range(len(shown)), [shortened(result.label) for result in shown])
-        panel.set(ylim=(len(shown) - 0.4, -0.6), xlabel=f"test {shown[0].metric_name}")
+        panel.set(ylim=(len(shown) - 0.4, -0.6), xlabel=f"test {shown[0].scale.heading}")
+        panel.locator_params(axis="x", nbins=5)
 
     datasets = [d for d in study_results.datasets if any(r.status == "ok" for r in d.results)]
     most_models = max(len(dataset.results) for dataset in study_results.datasets)
-    title = "Each fold's score, and the mean with its 95% interval"
+    has_several = {len(r.folds) > 1 for d in datasets for r in d.results if r.folds}
+    points = " or ".join("fold's" if folds else "seed's" for folds in sorted(has_several)[::-1])
+    title = f"Each {points} score, and the mean with its 95% interval"
     return panel_per_dataset(datasets, draw, title, height=0.9 + 0.32 * most_models)
 
 
@@ -51,7 +57,7 @@ def cost(study_results: StudyResults, _: Store) -> Figure | None:
         plain_log_axis(panel)
         clock = "CPU" if has_cpu else "wall-clock"
         panel.set_xlabel(f"{clock} seconds of all trainings")
-        panel.set(ylabel=f"test {dataset.ranked[0].metric_name}")
+        panel.set(ylabel=f"test {dataset.ranked[0].scale.heading}")
 
     datasets = [dataset for dataset in study_results.datasets if dataset.ranked]
     figure = panel_per_dataset(datasets, draw, "Score against cost, with 95% intervals")
@@ -109,7 +115,7 @@ def ranks(study_results: StudyResults, _: Store) -> Figure | None:
     for panel, (datasets, models, ranking) in zip(axes, rankings, strict=True):
         _draw_ranks(panel, models, ranking)
         panel.set_title(
-            f"Mean rank over {len(datasets)} data sets. Friedman: {p_value(ranking.p)}. "
+            f"Mean rank over {ranked_datasets(datasets)}. Friedman: {p_value(ranking.p)}. "
             f"Critical difference: {ranking.critical_difference:.2f}"
         )
     figure.supxlabel("A bar joins models that cannot be told apart.", fontsize="medium")
@@ -180,12 +186,13 @@ def with_legend(figure: Figure | None, names: Sequence[str], shown: Sequence[str
     return figure
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, longest: int = _LONGEST_NAME) -> str:
     """Replace the middle of a name that is too long for a figure by an ellipsis."""
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 10]}…{name[-9:]}"
+    end = longest // 3
+    return name if len(name) <= longest else f"{name[: longest - end - 1]}…{name[-end:]}"
 
 
 def _error_bar(result: Result) -> Array:
     """Return the distances from the mean to the two ends of its interval, or zeros without one."""
-    ends = result.interval or (result.mean, result.mean)
-    return np.array([[abs(end - result.mean)] for end in ends])
+    low, high = result.interval or (result.mean, result.mean)
+    return np.array([[result.mean - low], [high - result.mean]]).clip(0)

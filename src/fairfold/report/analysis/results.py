@@ -85,7 +85,10 @@ class Result:
 
     @cached_property
     def scale(self) -> Scale:
-        return scale_of(self.content, self.metric)
+        return self.scale_of(self.metric)
+
+    def scale_of(self, metric: str) -> Scale:
+        return scale_of(self.content, metric)
 
     @property
     def metric_name(self) -> str:
@@ -123,6 +126,22 @@ class Result:
     def deviation(self) -> float | None:
         """The standard deviation over the folds, or over the final runs of the only fold."""
         return deviation(self.folds, self.metric)
+
+    @property
+    def runs_agree(self) -> bool:
+        """Whether the cell has one split, and several final runs that all predicted the same."""
+        return len(self.folds) == 1 and bool(self.folds[0].get("runs_agree"))
+
+    @property
+    def endpoints(self) -> list[str]:
+        """The names of the endpoints. There are none for classes, or without a score."""
+        return list(self.folds[0].get("endpoints", ())) if self.status == "ok" else []
+
+    def endpoint_score(self, endpoint: str) -> float | None:
+        """Return an endpoint's mean over the folds in which it has a score, or None if none."""
+        scores = (fold["endpoints"][endpoint]["scores"][self.metric] for fold in self.folds)
+        defined = [score for score in scores if score is not None]
+        return fmean(defined) if defined else None
 
     @property
     def test_train_ratio(self) -> float:
@@ -257,6 +276,13 @@ class DatasetResults:
     def comparisons(self) -> list[Comparison]:
         """The test of each pair of ranked cells, with the better one first in each."""
         return compare(combinations(self.ranked, 2))
+
+    def endpoint_text(self, result: Result, endpoint: str) -> str:
+        """Format a cell's score on one endpoint, with the digits that suit all cells' scores."""
+        scores = [other.endpoint_score(endpoint) for other in self.results if other.endpoints]
+        if (score := result.endpoint_score(endpoint)) is None:
+            return "undefined"
+        return number_text(score, digits_for(result.metric, scores))
 
     def between(self, one: Result, other: Result) -> Comparison | None:
         """Return the test of these two cells in either order, or None if there is none."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from fairfold.data.labels import TargetKind
 from fairfold.errors import counted
 from fairfold.report.analysis.results import Comparison, DatasetResults, Result, StudyResults
 from fairfold.report.analysis.statistics import LEVEL
@@ -55,6 +56,7 @@ def findings(dataset: DatasetResults) -> list[str]:
     return [
         *headline(dataset),
         *_against_the_baseline(dataset),
+        *_against_a_constant(dataset),
         *_validation_gaps(dataset),
         *_grid_edges(dataset),
         *_duplicates(dataset),
@@ -70,8 +72,9 @@ def _effect_of_degree(study_results: StudyResults) -> Iterator[str]:
     for test in study_results.with_and_without_degree():
         verdict = "a significant change" if test.is_significant else "which could be chance"
         remark = "" if test.paired else "; unpaired, since the splits differ"
+        what = "" if test.one.scale.higher_is_better else f"the {test.one.metric_name} of "
         yield (
-            f"On {test.one.dataset} the degree changes {test.one.model} by "
+            f"On {test.one.dataset} the degree changes {what}{test.one.model} by "
             f"{_difference(test, test.one, remark)}, {verdict}."
         )
 
@@ -86,13 +89,33 @@ def _mean_ranks(study_results: StudyResults) -> Iterator[str]:
             else "so the order could be chance"
         )
         text = (
-            f"Over {len(datasets)} data sets the mean ranks are {ranks}. Friedman's test gives "
+            f"Over {ranked_datasets(datasets)} the mean ranks are {ranks}. Friedman's test gives "
             f"{p_value(ranking.p)}, {verdict}."
         )
         candidates = (r.model for dataset in datasets for r in dataset.results if not r.is_oracle)
         if absent := [model for model in dict.fromkeys(candidates) if model not in models]:
             text += f" Without a score on them all, and so left out: {joined(absent)}."
         yield text
+
+
+def ranked_datasets(datasets: Sequence[DatasetResults]) -> str:
+    """Count the data sets of a ranking, and name their kind unless they have classes."""
+    kind = datasets[0].results[0].kind
+    return f"{len(datasets)} {'' if kind is TargetKind.CLASSIFICATION else f'{kind} '}data sets"
+
+
+def _against_a_constant(dataset: DatasetResults) -> Iterator[str]:
+    """Give the score of the constant predictor, and name the models that do no better."""
+    if not (dataset.ranked and dataset.audit):
+        return
+    best = dataset.ranked[0]
+    if (score := dataset.audit.get("constant", {}).get(best.metric)) is None:
+        return
+    guess = "mean" if best.kind is TargetKind.REGRESSION else "share of positives"
+    text = f"Always predicting the training {guess} gives {best.metric_name} {best.format(score)}."
+    if worse := [r.model for r in dataset.ranked if r.merit <= best.scale.sign * score]:
+        text += f" That is as good as {joined(worse)}, or better."
+    yield text
 
 
 def _against_the_baseline(dataset: DatasetResults) -> Iterator[str]:
@@ -115,7 +138,11 @@ def _validation_gaps(dataset: DatasetResults) -> Iterator[str]:
     """Say how far each model's validation score lies from its test score."""
     gaps = [f"{r.model} {r.format(r.validation - r.mean, '+')}" for r in dataset.ranked]
     if gaps:
-        yield f"Reporting validation and not test scores would change them by: {', '.join(gaps)}."
+        remark = "" if dataset.ranked[0].scale.higher_is_better else " (lower looks better)"
+        yield (
+            f"Reporting validation and not test scores would change them by: {', '.join(gaps)}"
+            f"{remark}."
+        )
 
 
 def _grid_edges(dataset: DatasetResults) -> Iterator[str]:
@@ -127,10 +154,10 @@ def _grid_edges(dataset: DatasetResults) -> Iterator[str]:
             chosen = [fold["chosen"]["point"][name] for fold in result.folds]
             for word, edge in (("smallest", min(values)), ("largest", max(values))):
                 if edge and 2 * chosen.count(edge) > len(chosen):
+                    folds = f", in {chosen.count(edge)} of {counted(len(chosen), 'fold')}"
                     yield (
-                        f"{result.model} chose its {word} {name}, {edge:g}, in "
-                        f"{chosen.count(edge)} of {counted(len(chosen), 'fold')}. A wider grid "
-                        "might do better."
+                        f"{result.model} chose its {word} {name}, {edge:g}"
+                        f"{folds if len(chosen) > 1 else ''}. A wider grid might do better."
                     )
 
 
@@ -166,6 +193,18 @@ def joined(items: Sequence[str]) -> str:
     if len(items) < 2:
         return "".join(items)
     return f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Return each name once, in order of appearance."""
+    return list(dict.fromkeys(names))
+
+
+def on_datasets(results: Iterable[Result], study_results: StudyResults) -> str:
+    """Name the data sets of some cells, as in " on A and B", or not at all if they are all."""
+    names = distinct(result.dataset for result in results)
+    is_everywhere = len(names) == len({result.dataset for result in study_results.results})
+    return "" if is_everywhere else f" on {joined(names)}"
 
 
 def span(numbers: Iterable[int]) -> str:

@@ -1,12 +1,25 @@
 """The tables that any study has."""
 
+from fairfold.report.analysis import caveats
 from fairfold.report.analysis.results import DatasetResults, Result, StudyResults
-from fairfold.report.analysis.sentences import joined, pruning_note
+from fairfold.report.analysis.sentences import distinct, joined, pruning_note
 from fairfold.report.render import Bold, Table
 
-BOLD_NOTE = (
-    "Bold: not distinguishable from the best (corrected paired t-tests with Holm's adjustment, 5%)."
-)
+
+def bold_note(study_results: StudyResults) -> str:
+    """Say what bold means in a table of scores."""
+    tests = _by_method(
+        study_results, "corrected paired t-tests", "a paired bootstrap over the test items", " or "
+    )
+    return f"Bold: not distinguishable from the best ({tests} with Holm's adjustment, 5%)."
+
+
+def _by_method(study_results: StudyResults, folds: str, bootstrap: str, joint: str = " ") -> str:
+    """Return the text for several `folds`, that for a `bootstrap`, or both, as the study needs."""
+    results = study_results.results
+    if not any(result.bootstrap for result in results):
+        return folds
+    return folds + joint + bootstrap if any(len(r.folds) > 1 for r in results) else bootstrap
 
 
 def score_text(dataset: DatasetResults, result: Result | None, suffix: str = "") -> str:
@@ -21,12 +34,10 @@ def results(study_results: StudyResults) -> Table:
     The models go across, unless there are more than six and more of them than data sets.
     """
     models = list(dict.fromkeys(result.label for result in study_results.results))
-    metrics = list(dict.fromkeys(result.metric_name for result in study_results.results))
+    metrics = list(dict.fromkeys(result.scale.heading for result in study_results.results))
     table = [["Data set", *models]]
     for dataset in study_results.datasets:
-        row = [dataset.title]
-        if len(metrics) > 1:
-            row[0] += f", {dataset.results[0].metric_name}"
+        row = [_title(dataset, study_results)]
         for model in models:
             result = next((r for r in dataset.results if r.label == model), None)
             row.append(score_text(dataset, result))
@@ -34,16 +45,54 @@ def results(study_results: StudyResults) -> Table:
     if len(models) > max(len(study_results.datasets), 6):
         table = [list(column) for column in zip(*table, strict=True)]
         table[0][0] = "Model"
-    note = f"Mean ± {study_results.spread}. {BOLD_NOTE}"
+    note = f"Mean ± {study_results.spread}. {bold_note(study_results)}"
+    if remark := caveats.same_runs(study_results):
+        note += f" {remark}"
     if pruned := study_results.pruned_models:
         note += f" {pruning_note(pruned)}"
     return Table(f"Test {joined(metrics)}", table[0], table[1:], note)
 
 
+def _title(dataset: DatasetResults, study_results: StudyResults) -> str:
+    """Return a data set's title, with its metric if the study's data sets differ in that."""
+    if len({other.results[0].metric for other in study_results.datasets}) == 1:
+        return dataset.title
+    return f"{dataset.title}, {dataset.results[0].metric_name}"
+
+
+def endpoints(study_results: StudyResults) -> Table:
+    """Tabulate each model's test score on each endpoint of the data sets that have several."""
+    datasets = [d for d in study_results.datasets if any(len(r.endpoints) > 1 for r in d.results)]
+    models = distinct(result.label for dataset in datasets for result in dataset.results)
+    rows = []
+    for dataset in datasets:
+        scored = next(result for result in dataset.results if result.endpoints)
+        for name in scored.endpoints:
+            labels = sum(fold["endpoints"][name]["labels"] for fold in scored.folds)
+            texts = {
+                r.label: dataset.endpoint_text(r, name) if r.endpoints else r.status
+                for r in dataset.results
+            }
+            left = [_title(dataset, study_results), name, f"{labels:,}"]
+            rows.append([*left, *(texts.get(model, "") for model in models)])
+    metrics = joined(distinct(dataset.results[0].scale.heading for dataset in datasets))
+    note = (
+        "Each score is the mean over the final runs, and over the folds in which it is defined. "
+        "Test labels are summed over the folds. No endpoint has a test of its own."
+    )
+    header = ["Data set", "Endpoint", "Test labels", *models]
+    return Table(f"Test {metrics or 'scores'} by endpoint", header, rows, note, text_columns=2)
+
+
 def details(study_results: StudyResults) -> Table:
     """Tabulate each cell's interval, its unseen and validation scores, and its budget."""
     rows = [
-        [dataset.title, result.label, score_text(dataset, result), *_details(result)]
+        [
+            _title(dataset, study_results),
+            result.label,
+            score_text(dataset, result),
+            *_details(result),
+        ]
         for dataset in study_results.datasets
         for result in dataset.results
     ]
@@ -58,10 +107,16 @@ def details(study_results: StudyResults) -> Table:
         "Seconds",
         "CPU seconds",
     ]
-    note = (
-        "The interval is that of the mean, with Nadeau and Bengio's correction. Unseen: only the "
-        "test graphs without a duplicate among the fold's others. Grid: the points tried on each "
-        "fold. Seconds: of all trainings, by the wall clock and on the processor."
+    note = _by_method(
+        study_results,
+        "The interval of a mean over folds has Nadeau and Bengio's correction.",
+        "On one split, the interval is the middle 95% of a bootstrap over the test items. "
+        + caveats.BOOTSTRAP_LIMITS,
+    )
+    note += (
+        " Unseen: only the test graphs without a duplicate among the fold's others. Grid: the "
+        "points tried on each fold. Seconds: of all trainings, by the wall clock and on the "
+        "processor."
     )
     if any(r.status == "ok" and r.cpu_seconds is None for r in study_results.results):
         note += " Trainings that an earlier release stored have only the wall-clock time."
@@ -90,7 +145,7 @@ def comparisons(study_results: StudyResults) -> Table:
     """Tabulate the difference and the test of each pair of models on each data set."""
     rows = [
         [
-            dataset.title,
+            _title(dataset, study_results),
             test.one.model,
             test.other.model,
             test.one.format(test.difference.mean, "+"),
@@ -102,8 +157,12 @@ def comparisons(study_results: StudyResults) -> Table:
         for test in dataset.comparisons
     ]
     header = ["Data set", "Model", "Against", "Difference", "95% interval", "p", "Adjusted p"]
-    note = (
-        "Paired t-tests on shared folds with Nadeau and Bengio's correction. Holm's adjustment is "
-        "over all pairs on one data set. Bold: below 0.05."
+    note = _by_method(
+        study_results,
+        "Paired t-tests on shared folds with Nadeau and Bengio's correction.",
+        "On one split, t-tests with the standard error of a paired bootstrap over the test items.",
     )
+    note += " Holm's adjustment is over all pairs on one data set. Bold: below 0.05."
+    if any(result.scale.sign < 0 for result in study_results.results):
+        note += " The better model comes first, so the difference of two errors is negative."
     return Table("Comparisons", header, rows, note, text_columns=3)

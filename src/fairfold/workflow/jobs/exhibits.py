@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fairfold.report import result_rows
-from fairfold.report.analysis import methods, reference
+from fairfold.report.analysis import caveats, reference
+from fairfold.report.analysis import paragraph as methods
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.analysis.sentences import headline, joined, pruning_note
 from fairfold.report.summary import summarise
@@ -17,13 +18,17 @@ def summary(spec: SummarySpec, scores: list[Path], audits: list[Path], out: Path
     cells, about = [read_json(path) for path in scores], map(read_json, audits)
     study_results = StudyResults.of(cells)
     datasets = study_results.datasets
-    findings = ((d.title, [*headline(d), *reference.against_the_best(d)]) for d in datasets)
+    findings = (
+        (d.title, [*headline(d), *caveats.of_dataset(d), *reference.against_the_best(d)])
+        for d in datasets
+    )
     headlines = [f"{title}: {' '.join(sentences)}" for title, sentences in findings if sentences]
     if redrawn := methods.with_redrawn_validation(study_results.results):
         headlines.append(
-            f"On {joined(redrawn)}, the final runs do not use the split file's validation part, "
-            "but each draws a new one. `final_validation: reuse` keeps the file's."
+            f"On {joined(redrawn)}, the final runs do not use the given validation part, "
+            "but each draws a new one. `final_validation: reuse` keeps it."
         )
+    headlines += caveats.of_study(study_results)
     if pruned := study_results.pruned_models:
         headlines.append(pruning_note(pruned))
     rows = [*result_rows.scores(cells)], [*result_rows.datasets(about)]

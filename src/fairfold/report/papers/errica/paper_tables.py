@@ -5,7 +5,7 @@ from statistics import median
 
 from fairfold.report.analysis.results import DatasetResults, Result, StudyResults
 from fairfold.report.analysis.sentences import joined
-from fairfold.report.analysis.tables import BOLD_NOTE, score_text
+from fairfold.report.analysis.tables import bold_note, score_text
 from fairfold.report.papers.errica import setting
 from fairfold.report.render import Table
 
@@ -21,14 +21,14 @@ def results_on(study_results: StudyResults, names: Sequence[str]) -> list[Datase
 
 def chemical(study_results: StudyResults) -> Table:
     """Tabulate the test accuracy on the paper's chemical data sets."""
-    title = "Test accuracy on the chemical data sets"
-    return _beside_published(title, study_results, setting.CHEMICAL, _accuracy, BOLD_NOTE)
+    title, note = "Test accuracy on the chemical data sets", bold_note(study_results)
+    return _beside_published(title, study_results, setting.CHEMICAL, _accuracy, note)
 
 
 def social(study_results: StudyResults) -> Table:
     """Tabulate the test accuracy on the paper's social data sets, for each choice of features."""
-    title = "Test accuracy on the social data sets"
-    return _beside_published(title, study_results, setting.SOCIAL, _accuracy, BOLD_NOTE)
+    title, note = "Test accuracy on the social data sets", bold_note(study_results)
+    return _beside_published(title, study_results, setting.SOCIAL, _accuracy, note)
 
 
 def depth(study_results: StudyResults) -> Table:

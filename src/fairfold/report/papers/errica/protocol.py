@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from fairfold.bundle import Json
 from fairfold.errors import counted
-from fairfold.report.analysis.methods import Criterion, outer_folds
+from fairfold.report.analysis.methods import Criterion
+from fairfold.report.analysis.paragraph import outer_folds
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.analysis.sentences import joined
 
@@ -39,6 +40,9 @@ def _deviations(study_results: StudyResults, protocol: Json, smoke: bool) -> Ite
             ours = protocol[key]
             shown = "{trials} trials ({sampler})".format_map(ours) if key == "search" else ours
             yield f"It has {key}: {shown}."
+    uses = {r.identity.get("final_validation") for r in finished} - {protocol["final_validation"]}
+    if "reuse" in uses:
+        yield "On a given split, it has final_validation: reuse."
     if metrics := [*dict.fromkeys(r.metric_name for r in finished if r.metric != "accuracy")]:
         yield f"It selects by {joined(metrics)}."
     if missing := sum(result.status != "ok" for result in study_results.results):

@@ -1,0 +1,80 @@
+"""What a reader must know to take the scores rightly. The summary and the report share it."""
+
+from collections.abc import Iterator
+
+from fairfold.errors import counted, listed
+from fairfold.report.analysis.results import DatasetResults, StudyResults
+from fairfold.report.analysis.sentences import joined, on_datasets
+
+BOOTSTRAP_LIMITS = (
+    "It covers the choice of test items, and not that of the seeds or of the training set."
+)
+_FEW_UNDEFINED = 0.01
+"""A greater share of resamples without a score is pointed out."""
+
+
+def of_dataset(dataset: DatasetResults) -> list[str]:
+    """Return the caveats about the scores on one data set."""
+    return [*left_out_endpoints(dataset), *_undefined_resamples(dataset)]
+
+
+def of_study(study_results: StudyResults) -> Iterator[str]:
+    """Yield the caveats about single splits, their seeds, and refitting."""
+    if resampled := [result for result in study_results.results if result.bootstrap]:
+        yield (
+            f"The intervals and tests{on_datasets(resampled, study_results)} are from a bootstrap "
+            f"of the score's mean over the seeds. {BOOTSTRAP_LIMITS}"
+        )
+    if note := same_runs(study_results):
+        yield note
+    if note := not_refitted(study_results):
+        yield note
+
+
+def same_runs(study_results: StudyResults) -> str:
+    """Explain the missing deviation of deterministic learners on a single split, if any."""
+    if any(result.runs_agree for result in study_results.results):
+        return "A score without a deviation is from a model that predicts the same with every seed."
+    return ""
+
+
+def not_refitted(study_results: StudyResults) -> str:
+    """Name the models whose final runs kept a validation part in spite of `refit`, if any."""
+    results = study_results.results
+    models = [r.model for r in results if any(f.get("refitted") is False for f in r.folds)]
+    if not models:
+        return ""
+    return (
+        f"The final runs of {joined([*dict.fromkeys(models)])} need a validation part, and so did "
+        "not train on it."
+    )
+
+
+def left_out_endpoints(dataset: DatasetResults) -> Iterator[str]:
+    """Say which endpoints a mean leaves out. That depends on the labels, and on no model."""
+    if not (result := next((r for r in dataset.results if r.endpoints), None)):
+        return
+    by_names: dict[str, list[str]] = {}
+    for metric in result.content["metrics"]:
+        names = []
+        for name in result.endpoints:
+            count = sum(f["endpoints"][name]["scores"][metric] is None for f in result.folds)
+            where = f" in {counted(count, 'fold')}" if len(result.folds) > 1 else ""
+            names += [f"'{name}'{where}"] if count else []
+        if names:
+            by_names.setdefault(listed(names, most=5), []).append(result.scale_of(metric).title)
+    for text, titles in by_names.items():
+        yield (
+            f"The mean {joined(titles)} leaves out the endpoints whose test labels are missing or "
+            f"all the same: {text}."
+        )
+
+
+def _undefined_resamples(dataset: DatasetResults) -> Iterator[str]:
+    found = [result.bootstrap for result in dataset.ranked if result.bootstrap]
+    shares = [b["undefined"] / (b["undefined"] + len(b["scores"])) for b in found]
+    if (share := max(shares, default=0)) > _FEW_UNDEFINED:
+        yield (
+            f"{share:.0%} of the resamples have no score, as when they lack a rare class, and are "
+            "left out. So the intervals may be too narrow."
+        )

@@ -1,0 +1,210 @@
+"""The methods paragraph: what a run did, in sentences for a paper."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from fairfold.bundle import Json
+from fairfold.data.labels import TargetKind
+from fairfold.report.analysis import caveats
+from fairfold.report.analysis.results import DatasetResults, Result, StudyResults
+from fairfold.report.analysis.sentences import distinct, joined, on_datasets, span
+from fairfold.search.tpe import OPENING
+from fairfold.version import VERSION
+
+SPLITS = {
+    "published": "the published splits of Errica et al. (2020)",
+    "benchmark": "the benchmark's published split",
+    "column": "a split given by a column of the data",
+    "date": "a split by date that tests the latest items",
+    "ogb_scaffold": "the scaffold split of the Open Graph Benchmark",
+    "file": "fixed splits from a file",
+    "scaffold": "splits by Bemis-Murcko scaffold",
+    "grouped": "splits that keep groups whole",
+    "stratified": "stratified splits",
+    "random": "random splits",
+}
+_SEARCHES = {
+    None: "grid search",
+    "random": "random search",
+    "tpe": f"Optuna's TPE sampler after {OPENING} random configurations",
+}
+
+
+def paragraph(study_results: StudyResults, protocol: Json) -> str:
+    """Describe how the finished cells were run, as a methods paragraph for a paper."""
+    results = [result for result in study_results.results if result.folds]
+    if not results:
+        return "No cell of this study is finished."
+    datasets = [d for d in study_results.datasets if any(result.folds for result in d.results)]
+    folds, names = outer_folds(results, protocol), joined(distinct(r.dataset for r in results))
+    design, outer = "by nested cross-validation", f"{folds} outer folds"
+    if folds == "1":
+        design, outer = "on held-out test items", "one split"
+    if protocol["repeats"] > 1:
+        outer += f", drawn {protocol['repeats']} times"
+    splits = joined(distinct(SPLITS[kind_of_splits(dataset)] for dataset in datasets))
+    sentences = [
+        f"We compared the models on {names} {design} with fairfold {VERSION}.",
+        *_preparation(results, study_results),
+        f"All models were given the same data and {outer} ({splits}).",
+        *_own_inputs(results),
+        *_selection(results, study_results, protocol),
+        *_final_runs(results, study_results, protocol),
+        *_scores(results, study_results),
+        *_tests(study_results),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def outer_folds(finished: Iterable[Result], protocol: Json) -> str:
+    """Give the number of outer folds in one repeat, as a range if the cells differ in it."""
+    return span(len(result.folds) // protocol["repeats"] or 1 for result in finished)
+
+
+def kind_of_splits(dataset: DatasetResults) -> str:
+    """Return the key in `SPLITS` that describes a data set's splits."""
+    identity = dataset.results[0].identity
+    if identity["splits"] != "generated":
+        return str(identity["splits"])
+    if dataset.audit and dataset.audit["grouped"]:
+        return "grouped"
+    return "random" if identity["task"] in ("names", "logic") else "stratified"
+
+
+def with_redrawn_validation(results: Iterable[Result]) -> list[str]:
+    """Return the data sets on which final runs do not validate on the split's own part."""
+    return distinct(r.dataset for r in results if r.identity.get("redraws_validation"))
+
+
+def _preparation(results: Sequence[Result], study_results: StudyResults) -> Iterator[str]:
+    """Yield a sentence for each way in which rows were filtered, rescaled or merged."""
+    by_step: dict[str, list[Result]] = {}
+    for result in results:
+        for step in _steps(result.identity.get("preparation", {})):
+            by_step.setdefault(step, []).append(result)
+    for step, own in by_step.items():
+        yield f"{step}{on_datasets(own, study_results)}."
+
+
+def _steps(options: Json) -> Iterator[str]:
+    if where := options.get("where"):
+        yield f"Only rows with {_conditions(where)} were used"
+    if options.get("scale") == "log10":
+        yield "Measurements were replaced by their logarithms to base 10"
+    elif options.get("scale") == "p":
+        yield f"Concentrations in {options['unit']} were replaced by -log10 of their molar value"
+    if (merged := options.get("replicates", "keep")) != "keep":
+        yield f"Replicates were merged by their {merged}"
+    if "threshold" in options:
+        yield f"Measurements were made into classes by the threshold {options['threshold']:g}"
+
+
+def _conditions(where: Json) -> str:
+    """Put the option `where` into words."""
+    return joined(
+        [
+            f"{column} {' or '.join(map(repr, wanted if isinstance(wanted, list) else [wanted]))}"
+            for column, wanted in where.items()
+        ]
+    )
+
+
+def _own_inputs(results: Sequence[Result]) -> Iterator[str]:
+    """Yield a sentence for each model that has transforms or descriptors of its own."""
+    datasets: dict[tuple[str, str], list[str]] = {}
+    for result in results:
+        for kind, names in result.identity.get("own_inputs", {}).items():
+            used = f"its own {kind} ({', '.join(names)})"
+            datasets.setdefault((result.model, used), []).append(result.dataset)
+    for (model, used), names in datasets.items():
+        is_everywhere = len(names) == sum(result.model == model for result in results)
+        where = "" if is_everywhere else f" on {joined(distinct(names))}"
+        yield f"The features differed for {model}, which used {used}{where}."
+
+
+def _selection(
+    results: Sequence[Result], study_results: StudyResults, protocol: Json
+) -> Iterator[str]:
+    has_folds = any(len(result.folds) > 1 for result in results)
+    subject = "On each fold, hyper-parameters" if has_folds else "Hyper-parameters"
+    metrics = joined(distinct(result.metric_name for result in results))
+    inner = "an inner holdout" if has_folds else "the validation part"
+    if protocol["inner_folds"]:
+        inner = f"{protocol['inner_folds']} inner folds"
+    search = _SEARCHES[protocol["search"] and protocol["search"]["sampler"]]
+    budgets = [
+        f"{span(result.points for result in results if result.model == model)} for {model}"
+        for model in distinct(result.model for result in results)
+    ]
+    yield (
+        f"{subject} were selected by {metrics} on {inner}, with {search} "
+        f"(configurations: {', '.join(budgets)})."
+    )
+    if pruned := study_results.pruned_models:
+        rungs = distinct(
+            f"{r.model}: {joined([*map(str, r.identity['rungs'])])}" for r in results if r.is_pruned
+        )
+        yield (
+            f"The search was pruned by successive halving for {joined(pruned)}: only the best "
+            f"third of the configurations went on after certain epochs ({'; '.join(rungs)})."
+        )
+    if protocol["class_weights"]:
+        yield "Classes were weighted in training."
+
+
+def _final_runs(
+    results: Sequence[Result], study_results: StudyResults, protocol: Json
+) -> Iterator[str]:
+    runs = "once" if protocol["final_runs"] == 1 else f"with {protocol['final_runs']} seeds"
+    oracles = ", except for models marked as oracles" if any(r.is_oracle for r in results) else ""
+    yield (
+        f"The selected configuration was trained again {runs} and then scored on the test items, "
+        f"whose labels no training step could read{oracles}."
+    )
+    uses = {
+        "refit": "trained on the training and validation items together",
+        "reuse": "kept the training and validation parts of the selection",
+    }
+    for key, text in uses.items():
+        if own := [result for result in results if result.identity.get("final_validation") == key]:
+            yield f"The final runs{on_datasets(own, study_results)} {text}."
+    yield caveats.not_refitted(study_results)
+    if redrawn := with_redrawn_validation(results):
+        yield (
+            f"On {joined(redrawn)}, the final runs did not use the validation part of the given "
+            f"splits: each held out a new {100 * protocol['validation']:g}% of its training and "
+            "validation items."
+        )
+
+
+def _scores(results: Sequence[Result], study_results: StudyResults) -> Iterator[str]:
+    if several := [result for result in results if len(result.endpoints) > 1]:
+        binary = any(result.kind is TargetKind.MULTILABEL for result in several)
+        yield (
+            f"A score{on_datasets(several, study_results)} is the mean over the endpoints for "
+            f"which it is defined{' (ROC-AUC needs both classes)' if binary else ''}, each taken "
+            "on its labelled test items."
+        )
+    if any(r.status == "ok" and r.deviation is not None for r in results):
+        yield f"We report the mean and {study_results.spread}."
+    yield caveats.same_runs(study_results)
+
+
+def _tests(study_results: StudyResults) -> Iterator[str]:
+    tested = [test.one for dataset in study_results.datasets for test in dataset.comparisons]
+    if by_folds := [result for result in tested if not result.bootstrap]:
+        yield (
+            f"We compare models{on_datasets(by_folds, study_results)} by paired t-tests over the "
+            "folds, with the correction of Nadeau and Bengio (2003) and Holm's adjustment within "
+            "each data set, at the 5% level."
+        )
+    if resampled := [result for result in tested if result.bootstrap]:
+        found = [result.bootstrap for result in resampled]
+        count = span(len(each["scores"]) + each["undefined"] for each in found)
+        drawn = " or ".join(distinct(each["drawn"] for each in found))
+        drawn = drawn.replace("items", "test items").replace("groups", "whole groups of test items")
+        yield (
+            f"We compare models{on_datasets(resampled, study_results)} by a paired bootstrap of "
+            f"the score's mean over the seeds ({count} resamples of {drawn}, the same for all "
+            "models), with t-tests on its standard errors and Holm's adjustment within each data "
+            f"set, at the 5% level. {caveats.BOOTSTRAP_LIMITS.replace('It', 'The bootstrap', 1)}"
+        )
