@@ -59,7 +59,7 @@ def test_a_run_on_one_split_and_then_a_change(tmp_path):
     )
     output = project.run("tables", "results/s/exhibits/methods.txt")
     assert "deviation over the seeds" in output
-    assert "do not use the split file's validation part" in output
+    assert "do not use the given validation part" in output
     assert "did not use the validation part" in (RESULTS / "exhibits/methods.txt").read_text()
     assert [row["run"] for row in project.table("runs")] == ["0", "1"]
     write("exhibits/mine.txt")

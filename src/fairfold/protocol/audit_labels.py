@@ -55,7 +55,7 @@ def unlike_endpoints(labels: Labels, metrics: Mapping[str, Metric]) -> Iterator[
         if (ratio := spreads[wide] / spreads[narrow]) >= _UNLIKE:
             yield (
                 f"'{wide}' varies {ratio:,.0f} times as much as '{narrow}', and so dominates the "
-                f"mean {metric.title}, whereas `metric: r2` weighs the endpoints alike"
+                f"mean {metric.title}, whereas R² weighs the endpoints alike"
             )
 
 
@@ -94,7 +94,9 @@ def best_score(first: Array, labels: Labels) -> float | None:
     counts, metric = np.zeros_like(table), METRICS[CEILING_METRICS[labels.kind]]
     np.add.at(table, sets, np.nan_to_num(labels.values))
     np.add.at(counts, sets, labels.present)
+    # The mean of equal values can differ from them by round-off.
     means = (table / np.maximum(counts, 1))[sets]
+    means = np.where(np.isclose(means, labels.values, rtol=1e-12, atol=0), labels.values, means)
     with suppress(FairfoldError):
         return metric(labels, means)
     return None

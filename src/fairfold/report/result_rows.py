@@ -18,12 +18,13 @@ _OWN_COLUMNS = {
 """The columns that the tables fill themselves. A parameter of such a name gets a prefix."""
 
 
-def scores(cells: Iterable[Json]) -> Iterator[Json]:
+def scores(cells: Iterable[Json], exact: bool = False) -> Iterator[Json]:
     """Yield a row for each metric of each cell, from the contents of `scores.json` files.
 
     It has the mean and the population standard deviation over the folds, or neither if any failed.
     With one fold the deviation is over its final runs, and the table gets the column `std_over`.
-    With a metric that is best when low, it gets the column `better`.
+    With a metric that is best when low, it gets the column `better`. The numbers are rounded
+    unless `exact` is set, for a caller that rounds them itself.
     """
     cells = list(cells)
     has_single_fold = any(len(cell["folds"]) == 1 for cell in cells)
@@ -35,12 +36,13 @@ def scores(cells: Iterable[Json]) -> Iterator[Json]:
         for metric in folds[0]["scores"]:
             values = [fold["scores"][metric] for fold in folds]
             mean = None if failures else fmean(values)
+            std = None if failures else deviation(folds, metric)
             better = "higher" if scale_of(cell, metric).higher_is_better else "lower"
             yield {
                 **cell["names"],
                 "metric": metric,
-                "mean": _score(mean),
-                "std": None if failures else _score(deviation(folds, metric), like=mean),
+                "mean": mean if exact else _score(mean),
+                "std": std if exact else _score(std, like=mean),
                 "folds": len(folds),
                 "status": failures[0] if failures else Status.OK,
                 **over,

@@ -11,10 +11,10 @@ from fairfold.report.scales import digits_for, number_text, shipped_scale
 
 VIEWS = {"structure": "edges alone", "labels": "node labels", "features": "features"}
 """The printed name of each way in which the audit compares graphs."""
-_COLUMNS = (
-    *("Data set", "Compared by", "Items", "Classes", "Majority %", "Endpoints", "Constant"),
+_BALANCE = ("Data set", "Compared by", "Items", "Classes", "Majority %", "Endpoints", "Constant")
+_DUPLICATES = (
     *("Distinct", "Equal pairs", "Conflicting", "Test copies %", "Ceiling %", "1-WL ceiling %"),
-    *("Best possible", "Best of 1-WL"),
+    *("Best RMSE", "1-WL RMSE", "Best ROC-AUC", "1-WL ROC-AUC"),
 )
 _LABEL_COLUMNS = ("Labels", "Missing", "Positives", "Mean", "Std", "Min", "Median", "Max")
 
@@ -26,7 +26,7 @@ def audit(study_results: StudyResults) -> Table:
     """
     audits = study_results.audits
     rows = [row for about in audits for row in _audit_rows(about)]
-    header, table = _filled(_COLUMNS, rows)
+    header, table = _filled((*_BALANCE, *_DUPLICATES), rows)
     notes = []
     if "Constant" in header:
         notes.append("Constant: the test score of predicting the training mean or prevalence.")
@@ -59,9 +59,11 @@ def labels(about: Json) -> Table:
 
 def titled_score(metric: str, score: float | None) -> str:
     """Format a score after its metric's title, as in "RMSE 0.712"."""
-    if score is None:
-        return ""
-    return f"{shipped_scale(metric).title} {number_text(score, digits_for(metric, [score]))}"
+    return "" if score is None else f"{shipped_scale(metric).title} {_score(metric, score)}"
+
+
+def _score(metric: str, score: float | None) -> str:
+    return "" if score is None else number_text(score, digits_for(metric, [score]))
 
 
 def _audit_rows(about: Json) -> Iterator[Json]:
@@ -81,8 +83,8 @@ def _audit_rows(about: Json) -> Iterator[Json]:
             row |= {"Ceiling %": f"{best:.1f}", "1-WL ceiling %": f"{by_colours:.1f}"}
         else:
             metric = CEILING_METRICS[TargetKind(about["kind"])]
-            row["Best possible"] = titled_score(metric, best)
-            row["Best of 1-WL"] = titled_score(metric, by_colours)
+            for word, score in (("Best", best), ("1-WL", by_colours)):
+                row[f"{word} {shipped_scale(metric).title}"] = _score(metric, score)
         yield row | {
             "Compared by": VIEWS[view] + ("†" if found["undecided"] else ""),
             "Distinct": f"{found['distinct']:,}",

@@ -1,6 +1,7 @@
 """The methods paragraph: what a run did, in sentences for a paper."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 
 from fairfold.bundle import Json
 from fairfold.data.labels import TargetKind
@@ -22,6 +23,7 @@ SPLITS = {
     "stratified": "stratified splits",
     "random": "random splits",
 }
+_BOUNDS = {"min": "at least", "max": "at most"}
 _SEARCHES = {
     None: "grid search",
     "random": "random search",
@@ -38,7 +40,7 @@ def paragraph(study_results: StudyResults, protocol: Json) -> str:
     folds, names = outer_folds(results, protocol), joined(distinct(r.dataset for r in results))
     design, outer = "by nested cross-validation", f"{folds} outer folds"
     if folds == "1":
-        design, outer = "on held-out test items", "one split"
+        design, outer = "by their scores on held-out test items,", "one split"
     if protocol["repeats"] > 1:
         outer += f", drawn {protocol['repeats']} times"
     splits = joined(distinct(SPLITS[kind_of_splits(dataset)] for dataset in datasets))
@@ -79,33 +81,36 @@ def _preparation(results: Sequence[Result], study_results: StudyResults) -> Iter
     """Yield a sentence for each way in which rows were filtered, rescaled or merged."""
     by_step: dict[str, list[Result]] = {}
     for result in results:
-        for step in _steps(result.identity.get("preparation", {})):
+        for step in _steps(result.identity.get("preparation", {}), result.kind):
             by_step.setdefault(step, []).append(result)
     for step, own in by_step.items():
-        yield f"{step}{on_datasets(own, study_results)}."
+        where = on_datasets(own, study_results).removeprefix(" on ")
+        yield f"On {where}, {step}." if where else f"{step[0].upper()}{step[1:]}."
 
 
-def _steps(options: Json) -> Iterator[str]:
+def _steps(options: Json, kind: TargetKind) -> Iterator[str]:
     if where := options.get("where"):
-        yield f"Only rows with {_conditions(where)} were used"
+        yield f"we used only the rows in which {joined([*starmap(_condition, where.items())])}"
     if options.get("scale") == "log10":
-        yield "Measurements were replaced by their logarithms to base 10"
+        yield "measurements were replaced by their logarithms to base 10"
     elif options.get("scale") == "p":
-        yield f"Concentrations in {options['unit']} were replaced by -log10 of their molar value"
+        yield f"concentrations in {options['unit']} were replaced by -log10 of their molar value"
     if (merged := options.get("replicates", "keep")) != "keep":
-        yield f"Replicates were merged by their {merged}"
+        has_numbers = kind is TargetKind.REGRESSION or "threshold" in options
+        label = f"their {merged}" if has_numbers else "their commonest label"
+        yield f"rows of the same molecule were merged into one, with {label}"
     if "threshold" in options:
-        yield f"Measurements were made into classes by the threshold {options['threshold']:g}"
+        yield f"measurements were made into classes by the threshold {options['threshold']:g}"
 
 
-def _conditions(where: Json) -> str:
-    """Put the option `where` into words."""
-    return joined(
-        [
-            f"{column} {' or '.join(map(repr, wanted if isinstance(wanted, list) else [wanted]))}"
-            for column, wanted in where.items()
-        ]
-    )
+def _condition(column: str, wanted: object) -> str:
+    """Put one entry of the option `where` into words."""
+    name = f"column {column}" if str(column).isdigit() else column
+    if isinstance(wanted, dict):
+        bounds = (f"{_BOUNDS[end]} {bound:g}" for end, bound in wanted.items())
+        return f"{name} is {' and '.join(bounds)}"
+    values = wanted if isinstance(wanted, list) else [wanted]
+    return f"{name} is {' or '.join('missing' if v is None else repr(v) for v in values)}"
 
 
 def _own_inputs(results: Sequence[Result]) -> Iterator[str]:
@@ -154,7 +159,8 @@ def _selection(
 def _final_runs(
     results: Sequence[Result], study_results: StudyResults, protocol: Json
 ) -> Iterator[str]:
-    runs = "once" if protocol["final_runs"] == 1 else f"with {protocol['final_runs']} seeds"
+    count = protocol["final_runs"]
+    runs = "once" if count == 1 else f"{count} times, with different seeds,"
     oracles = ", except for models marked as oracles" if any(r.is_oracle for r in results) else ""
     yield (
         f"The selected configuration was trained again {runs} and then scored on the test items, "
@@ -178,10 +184,9 @@ def _final_runs(
 
 def _scores(results: Sequence[Result], study_results: StudyResults) -> Iterator[str]:
     if several := [result for result in results if len(result.endpoints) > 1]:
-        binary = any(result.kind is TargetKind.MULTILABEL for result in several)
         yield (
             f"A score{on_datasets(several, study_results)} is the mean over the endpoints for "
-            f"which it is defined{' (ROC-AUC needs both classes)' if binary else ''}, each taken "
+            "which it is defined, each taken "
             "on its labelled test items."
         )
     if any(r.status == "ok" and r.deviation is not None for r in results):

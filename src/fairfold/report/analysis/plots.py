@@ -67,7 +67,8 @@ def cost(study_results: StudyResults, _: Store) -> Figure | None:
 def learning_curves(study_results: StudyResults, store: Store) -> Figure | None:
     """Plot the lowest validation loss so far against the epoch, for models that have epochs.
 
-    Each fold gives its first final run. A run that has stopped keeps its last value.
+    Each fold gives its first final run, or its winning trial if the final runs had no validation
+    part. A run that has stopped keeps its last value.
     """
     models = study_results.models
     losses = {
@@ -95,14 +96,19 @@ def learning_curves(study_results: StudyResults, store: Store) -> Figure | None:
         )
 
     datasets = [d for d in study_results.datasets if any(r in losses for r in d.ranked)]
-    title = "The first final runs: median and quartiles over the folds"
+    title = "The first final runs"
+    if any(fold.get("refitted") for result in losses for fold in result.folds):
+        title = "The selected settings, before any refit"
+    if any(len(result.folds) > 1 for result in losses):
+        title += ": median and quartiles over the folds"
     figure = panel_per_dataset(datasets, draw, title)
     return with_legend(figure, models, [result.model for result in losses])
 
 
 def _validation_losses(result: Result, store: Store) -> list[Array]:
     """Return each fold's validation loss by epoch, or nothing if the model has no epochs."""
-    runs = (store.follow({"address": fold["record"]}).load().arrays for fold in result.folds)
+    parts = (fold["chosen"] if fold.get("refitted") else fold for fold in result.folds)
+    runs = (store.follow({"address": part["record"]}).load().arrays for part in parts)
     return [run["report.curve"][:, 0] for run in runs if "report.curve" in run]
 
 

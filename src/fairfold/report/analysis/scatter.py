@@ -52,12 +52,14 @@ def predictions(study_results: StudyResults, _: Store) -> Figure | None:
     for axis, panel in zip(axes, shown, strict=True):
         _draw(axis, panel, [other for other in shown if other[:2] == panel[:2]])
         axis.collections[0].set_color(f"C{study_results.models.index(panel.result.model)}")
-    title = "Each fold's first final run on its test items"
+    title = "The test predictions of each fold's first final run"
     if any(len(panel.sample["true"]) < panel.sample["of"] for panel in shown):
-        title += f", {max(len(panel.sample['true']) for panel in shown):,} of them at most"
+        title += f" (a sample of {max(len(panel.sample['true']) for panel in shown):,})"
+    title += ". The scores are means over all runs."
     if remarks:
-        title += f".\nShown for each data set: {', and '.join(remarks.values())}"
-    figure.suptitle(title)
+        title += f"\nShown for each data set: {', and '.join(remarks.values())}."
+    figure.suptitle(title, wrap=True)
+    figure.set_layout_engine("constrained", h_pad=0.08)
     figure.supxlabel("true", fontsize="medium")
     figure.supylabel("predicted", fontsize="medium")
     return figure
@@ -71,7 +73,8 @@ def _panels(
         _Panel(dataset, endpoint, result)
         for dataset in datasets
         for endpoint in dataset.ranked[0].endpoints[:endpoints]
-        for result in dataset.ranked[:models]
+        for result in dataset.results
+        if result in dataset.ranked[:models]
     )
     return [panel for panel in found if panel.sample["true"]]
 
@@ -89,12 +92,6 @@ def _draw(axis: Axes, panel: _Panel, alike: Sequence[_Panel]) -> None:
     axis.locator_params(nbins=4)
     axis.tick_params(labelsize="small")
     lines = [panel.dataset.title, *([panel.endpoint] if len(result.endpoints) > 1 else [])]
-    score = result.endpoint_score(panel.endpoint)
-    text = (
-        ""
-        if score is None
-        else f": {result.metric_name} {panel.dataset.endpoint_text(result, panel.endpoint)}"
-    )
-    axis.set_title(
-        "\n".join([*map(shortened, lines), shortened(result.model, 16) + text]), fontsize="small"
-    )
+    score = f"{result.metric_name} {panel.dataset.endpoint_text(result, panel.endpoint)}"
+    lines = [*map(shortened, lines), f"{shortened(result.model, 16)}: {score}"]
+    axis.set_title("\n".join(lines), fontsize="small")

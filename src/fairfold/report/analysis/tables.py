@@ -78,7 +78,7 @@ def endpoints(study_results: StudyResults) -> Table:
     metrics = joined(distinct(dataset.results[0].scale.heading for dataset in datasets))
     note = (
         "Each score is the mean over the final runs, and over the folds in which it is defined. "
-        "Test labels are summed over the folds. No endpoint has a test of its own."
+        "Test labels are summed over the folds. Endpoints are not tested for significance."
     )
     header = ["Data set", "Endpoint", "Test labels", *models]
     return Table(f"Test {metrics or 'scores'} by endpoint", header, rows, note, text_columns=2)

@@ -31,7 +31,7 @@ def summary(spec: SummarySpec, scores: list[Path], audits: list[Path], out: Path
     headlines += caveats.of_study(study_results)
     if pruned := study_results.pruned_models:
         headlines.append(pruning_note(pruned))
-    rows = [*result_rows.scores(cells)], [*result_rows.datasets(about)]
+    rows = [*result_rows.scores(cells, exact=True)], [*result_rows.datasets(about)]
     write_text(out, summarise(spec.title, *rows, headlines))
 
 
