@@ -4,7 +4,7 @@ import pytest
 from sklearn.model_selection import ParameterGrid
 
 from fairfold.errors import FairfoldError
-from fairfold.study.load import load_study
+from fairfold.study.load import load_study, study_from
 
 DATA = "datasets: {MUTAG: {}}\n"
 GIN = "models: {gin: {}}\n"
@@ -148,3 +148,17 @@ def test_a_fault_is_named_with_its_line_and_a_suggestion(text, message):
 def test_an_unknown_study():
     with pytest.raises(FairfoldError, match="Did you mean 'quick'"):
         load_study("quik")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "metric"),
+    [
+        ({"HIV": {}}, "roc_auc"),
+        ({"HIV": {"metric": "mcc"}}, "mcc"),
+        ({"BBBP": {}}, "accuracy"),
+        ({"BACE": {"label": "pIC50", "task_type": "regression"}}, "rmse"),
+    ],
+)
+def test_a_benchmark_brings_its_customary_metric_for_its_own_kind_of_target(dataset, metric):
+    [cell] = study_from({"datasets": dataset, "models": ["morgan"]}).cells
+    assert cell.variant.metrics[0] == metric

@@ -192,9 +192,10 @@ class _Resolver:
 
     def _metrics(self, data: DatasetConfig, section: DatasetSection) -> tuple[str, ...]:
         task, kind = load_task(data.task), data.target_kind
-        names = (
-            section.metric or self.file.protocol.metric or DEFAULT_METRICS.get(kind) or task.metrics
-        )
+        known = None if section.path else catalogue().datasets.get(data.name)
+        customary = known.metric if known and task.target_kind(known.options) is kind else None
+        default = customary or DEFAULT_METRICS.get(kind) or task.metrics
+        names = section.metric or self.file.protocol.metric or default
         place = ("datasets", data.name) if section.metric else ("protocol",)
         with self.document.at(*place, "metric"):
             return resolve_metrics(names, data, self.document.path.parent)
