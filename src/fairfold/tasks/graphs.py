@@ -22,7 +22,6 @@ from fairfold.readers.files.archive import files_at
 from fairfold.readers.files.column_roles import headings_in
 from fairfold.readers.files.feature_encoding import check_columns
 from fairfold.readers.files.label_parsing import keep_classes
-from fairfold.readers.files.row_filter import Where
 from fairfold.readers.graphs.collection import Collection
 from fairfold.readers.graphs.detect import check_options, read_graphs
 from fairfold.readers.graphs.graph_tables import has_graph_tables
@@ -60,7 +59,7 @@ class GraphTask(Task["GraphData"]):
         "aromatic": bool,
         "stereo": bool,
         "atom_features": Literal["basic", "ogb"],
-        "where": Where,
+        "where": dict[str, Any],
         "replicates": Literal["keep", "mean", "median"],
         "node_names": list[str],
         "edge_names": list[str],

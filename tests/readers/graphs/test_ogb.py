@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from rdkit import Chem
 
+from fairfold.cli.inspect import task_of
 from fairfold.errors import FairfoldError
 from fairfold.readers.graphs.detect import read_graphs
 from fairfold.tasks.graphs import GraphTask
@@ -39,6 +40,7 @@ def folder(changes=()):
 @pytest.mark.parametrize("root", [".", "set"])
 def test_the_layout(root):
     found = read_graphs(folder() / root, task_type="multilabel", split_by={"folder": True})
+    assert task_of("d") == "graphs"
     graphs = found.graphs
     assert (graphs.neighbours.tolist(), graphs.degrees.tolist()) == (
         [1, 0, 5, 5, 3, 4],

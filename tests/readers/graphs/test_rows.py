@@ -58,6 +58,7 @@ def test_where(where, ids):
         ({"assay": ["B", "Z"]}, "'Z' in `assay`, which only has 'B', 'F'"),
         ({"assay": "F", "y": 0}, "leaves no row"),
         ({"assay": {"min": 1}}, "line 2: .*'B'"),
+        ({"year": {"mx": 1}}, "for `year` give a value"),
         ({"asay": "B"}, "Did you mean 'assay'"),
     ],
 )

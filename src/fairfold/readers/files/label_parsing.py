@@ -133,20 +133,23 @@ def label_column(
     wanted: str | int | bool | None,
     are_numbers: bool,
     excluded: Container[int | None] = (),
+    takes_several: bool = False,
 ) -> int | None:
     """Return the column of the labels, or None if there is none or `wanted` is False.
 
     This is the `wanted` column if one is given, and otherwise the only one that could hold labels,
-    apart from the `excluded`. `are_numbers` says that the labels are measurements.
+    apart from the `excluded`. `are_numbers` says that the labels are measurements, and
+    `takes_several` that the error about many candidates should offer to take them all.
     """
     if wanted is not None:
         return None if wanted is False else table.find(wanted)
     found = label_candidates(table, are_numbers, excluded)
     if len(found) > 1:
         names = ", ".join(f"'{table.name(column)}'" for column in found)
+        several = ', or list several, or give "*" for all' if takes_several else ""
         raise FairfoldError(
             f"{table.source}: the labels could be in any of the columns {names}. "
-            "Choose one as the `label`."
+            f"Choose one as the `label`{several}."
         )
     return found[0] if found else None
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from fairfold.bundle import Json
 from fairfold.data.labels import as_number, check_commas
@@ -11,11 +11,23 @@ from fairfold.errors import FairfoldError, listed
 from fairfold.readers.files.label_parsing import means_missing
 from fairfold.readers.files.tabular import Table, unquoted
 
-_Value = str | bool | int | float | None
-Where = dict[str, _Value | list[_Value] | dict[Literal["min", "max"], float]]
-"""For each column a value, a list of values, or the least and the greatest number to keep."""
-
 _TRUTH_WORDS = {True: ("true", "yes", 1.0), False: ("false", "no", 0.0)}
+
+
+def check_where(options: Json) -> None:
+    """Raise an error unless each condition is a value, a list of values, or bounds."""
+    for heading, condition in options.get("where", {}).items():
+        if isinstance(condition, dict):
+            are_numbers = all(type(bound) in (int, float) for bound in condition.values())
+            is_valid = are_numbers and set() < condition.keys() <= {"min", "max"}
+        else:
+            values = condition if isinstance(condition, list) else [condition]
+            is_valid = bool(values) and all(isinstance(v, str | int | float | None) for v in values)
+        if not is_valid:
+            raise FairfoldError(
+                f"`where`: for `{heading}` give a value, a list of values, or numbers such as "
+                f"`{{min: 1, max: 5}}`, and not {condition!r:.60}. Put a date in quotes."
+            )
 
 
 def rows_where(table: Table, options: Json, repairs: Counter[str]) -> list[int]:

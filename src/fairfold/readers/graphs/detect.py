@@ -9,6 +9,7 @@ from typing import Any
 from fairfold.bundle import Array, Json
 from fairfold.errors import FairfoldError
 from fairfold.readers.files import archive, column_roles
+from fairfold.readers.files.row_filter import check_where
 from fairfold.readers.graphs import gspan, molecules, ogb, tu
 from fairfold.readers.graphs.collection import Collection
 from fairfold.readers.graphs.graph_tables import find_tables, read_graph_tables
@@ -35,6 +36,7 @@ def check_options(options: Json) -> None:
     """Raise an error if options contradict each other, whatever the format."""
     check_target_options(options)
     check_molecule_options(options)
+    check_where(options)
 
 
 def read_graphs(path: Path, **options: Any) -> Collection:

@@ -21,7 +21,7 @@ def target_columns(table: Table, options: Json, taken: Collection[int | None] = 
         free = (c for c in range(table.width) if c not in taken and not lacks_heading(table, c))
         return [column for column in free if normalised(table.name(column)) not in ignored]
     if not isinstance(wanted, list):
-        column = label_column(table, wanted, reads_numbers(options), taken)
+        column = label_column(table, wanted, reads_numbers(options), taken, takes_several=True)
         return [] if column is None else [column]
     columns = [table.find(name) for name in wanted]
     if twice := [table.name(column) for column in columns if columns.count(column) > 1]:
