@@ -187,8 +187,6 @@ def test_a_study_overrides_the_options_of_a_known_set(mirror, monkeypatch, name,
     data = study_from({"datasets": {name: keys}, "models": ["profile"]}).cells[0].variant.data
     facts = Reader(STORE, data.task, data.options, data.published).read(data.source).facts
     assert expected.items() <= facts.items()
-    known, is_same_kind = catalogue().datasets[name], name not in ("BACE", "FreeSolv")
-    assert known.metrics_for(data.target_kind) == (known.metric if is_same_kind else [])
 
 
 def test_a_missing_part_is_named(site):

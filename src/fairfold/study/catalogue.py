@@ -5,8 +5,6 @@ from functools import cache
 
 from fairfold import shipped
 from fairfold.bundle import Json
-from fairfold.core.scoring import METRICS
-from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError
 from fairfold.ingest.sources import Source
 from fairfold.study.yaml_loader import Document, Section
@@ -55,10 +53,6 @@ class Known(Section):
         """
         contradicted = {"task_type"} if "threshold" in own_options else set()
         return {k: v for k, v in self.options.items() if k not in contradicted} | own_options
-
-    def metrics_for(self, kind: TargetKind) -> list[str]:
-        """Return the customary metrics, unless a user's options have changed the kind of target."""
-        return [name for name in self.metric if kind in METRICS[name].kinds]
 
     def published_counts(self, own_options: Json) -> dict[str, float]:
         """Return the counts that the data must match, except those that `own_options` affect."""

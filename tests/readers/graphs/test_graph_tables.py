@@ -14,7 +14,7 @@ from fairfold.cli.inspect import read
 from fairfold.errors import FairfoldError
 from fairfold.readers.graphs.detect import read_graphs
 from fairfold.readers.graphs.graph_tables import read_graph_tables
-from fairfold.readers.graphs.in_memory import tables_of
+from fairfold.readers.graphs.in_memory import builder_of
 from samples import any_graphs, graph_data
 
 FILES = {
@@ -94,7 +94,9 @@ def structure(graphs):
 @given(any_graphs())
 def test_networkx_graphml_and_pyg_give_what_the_tu_format_does(graphs):
     expected, classes = structure(graph_data(graphs).graphs), ["a"] * len(graphs)
-    assert structure(read_graph_tables(tables_of(graphs, classes), {}).graphs) == expected
+    assert (
+        structure(read_graph_tables(builder_of(graphs, classes).tables("g"), {}).graphs) == expected
+    )
 
     writer = nx.readwrite.graphml.GraphMLWriter()
     writer.add_graphs(graphs)
@@ -105,7 +107,7 @@ def test_networkx_graphml_and_pyg_give_what_the_tu_format_does(graphs):
     for one, graph in zip(data, graphs, strict=True):
         one.label = None
         one.x, one.y = torch.eye(3)[[c for _, c in graph.nodes("label")]], torch.tensor([1.0])
-    found = read_graph_tables(tables_of(data, None), {})
+    found = read_graph_tables(builder_of(data, None).tables("g"), {})
     assert (structure(found.graphs), found.labels.classes) == (expected, ("1",))
 
 

@@ -87,11 +87,6 @@ class TableBuilder:
         )
 
 
-def tables_of(graphs: Iterable[Any], labels: Any) -> Tables:
-    """Convert networkx graphs or PyG data to tables, as `builder_of` describes."""
-    return builder_of(graphs, labels).tables("the graphs")
-
-
 def builder_of(graphs: Iterable[Any], labels: Any) -> TableBuilder:
     """Collect networkx graphs or PyG data. Each graph's id is its position.
 
