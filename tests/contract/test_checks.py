@@ -23,6 +23,7 @@ def test_every_shipped_model_passes(task, model, capsys):
         ("own_models:Lifted", {"layers": 3}),
         ("own_models:svm", {"cost": 3}),
         ("own_models:BySize", {}),
+        ("sklearn.linear_model:Ridge", {"alpha": 2}),
         ("sklearn.ensemble:ExtraTreesClassifier", {"n_estimators": 3, "descriptors": "morgan"}),
         (
             "torch_geometric.nn:AttentiveFP",

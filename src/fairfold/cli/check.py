@@ -67,6 +67,8 @@ def _check_on_generated(
     is_adapted = import_path_of(type(learner)) in ADAPTERS
     declared = learner.target_kinds if task == "graphs" else [TargetKind.CLASSIFICATION]
     kinds = [TargetKind(kind) for kind in declared if task_type in (None, kind)]
+    if refusal := getattr(learner, "refusal", None):  # An estimator is a classifier or a regressor.
+        kinds.sort(key=lambda kind: refusal(settings, kind) is not None)
     for kind in kinds[:1] if is_adapted else kinds:
         title, given = f"{name}, on generated {task}", settings
         if kind is not TargetKind.CLASSIFICATION:
