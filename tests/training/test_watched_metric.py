@@ -118,7 +118,7 @@ def test_halving_resumes_to_the_result_of_an_unpruned_training():
         )
 
 
-def test_a_member_of_an_ensemble_stops_by_the_metric_as_its_own_cell_does():
+def test_a_member_of_an_ensemble_gets_the_metric_in_its_search_and_in_its_fits():
     others = {"net": BASELINE | {"stop_on": ["metric"], "hidden": [4, 8]}}
     arguments = "classification", {"learner": "ensemble", "members": ["net"]}, others
     cell, experiment, _ = cell_of(*arguments, metric=["roc_auc"])
