@@ -22,6 +22,12 @@ sites:
     url: https://raw.githubusercontent.com/molML/MoleculeACE/7e6de0bd2968c56589c580f2a397f01c531ede26/MoleculeACE/Data/benchmark_data
     mirror: moleculeace
     gzipped: true
+  shchur: # Shchur, Mumme, Bojchevski and Günnemann 2018
+    url: https://raw.githubusercontent.com/shchur/gnn-benchmark/1e72912a0810cdf27ae54fd589a3b43358a2b161/data/npz
+    mirror: nodes
+  platonov: # Platonov, Kuznedelev, Diskin, Babenko and Prokhorenkova, ICLR 2023
+    url: https://raw.githubusercontent.com/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318/data
+    mirror: nodes
   # Each data set from the sites below gives its own `mirror` path.
   cmu: # The World Wide Knowledge Base project of CMU's text learning group
     url: https://www.cs.cmu.edu/afs/cs.cmu.edu/project/theo-20/www/data
@@ -311,6 +317,32 @@ datasets:
     parts: [all.localmodel, ngb.lsf]
     mirror: relational/slif.tar.gz
     counts: {nodes: 2546, features: 11, classes: 2, groups: 135}
+  # Shchur et al.'s versions of Cora and CiteSeer: the largest component, undirected.
+  Cora-Shchur: &shchur
+    task: nodes
+    file: shchur/cora.npz
+    options: {largest_component: true, undirected: true}
+    counts: {nodes: 2485, edges: 5069, features: 1433, classes: 7}
+  CiteSeer-Shchur:
+    <<: *shchur
+    file: shchur/citeseer.npz
+    counts: {nodes: 2110, edges: 3668, features: 3703, classes: 6}
+  # Platonov et al.'s networks, in which neighbours often differ in class. Each has ten splits.
+  chameleon_filtered: &platonov # Wikipedia's pages, without the duplicates of the original
+    task: nodes
+    file: platonov/chameleon_filtered.npz
+    split_by: {masks: 10}
+    counts: {nodes: 890, edges: 8854, features: 2325, classes: 5}
+  minesweeper: # A synthetic grid of cells, some of which are mines
+    <<: *platonov
+    file: platonov/minesweeper.npz
+    metric: [roc_auc]
+    counts: {nodes: 10000, edges: 39402, features: 7, classes: 2}
+  tolokers: # Crowd workers, some of whom were banned
+    <<: *platonov
+    file: platonov/tolokers.npz
+    metric: [roc_auc]
+    counts: {nodes: 11758, edges: 519000, features: 10, classes: 2}
   # Corpora, each with its own training and test parts pooled.
   AIMed: # Bunescu et al. 2005, in the format of Pyysalo et al. 2008
     task: names

@@ -114,9 +114,11 @@ def test_a_lasting_fault_names_the_url_and_the_mirror_and_stores_nothing(
 )
 def test_networks_corpora_and_databases_come_from_the_public_layout(site, mirror, name):
     known, source = catalogue().datasets[name], site.catalogue.source(name)
-    url, packed = urlsplit(source.location).path, mirror / known.mirror
-    with tarfile.open(packed) as archive:
-        paths = {f.name: archive.extractfile(f).read() for f in archive if f.isfile()}
+    url, packed = urlsplit(source.location).path, mirror / source.mirror_path
+    paths = {}
+    if packed.suffix != ".npz":
+        with tarfile.open(packed) as archive:
+            paths = {f.name: archive.extractfile(f).read() for f in archive if f.isfile()}
     files = {Path(path).name: content for path, content in paths.items()}
     below_root = {path.partition("/")[2]: content for path, content in paths.items()}
     if known.parts:

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import sys
+import warnings
 import zipfile
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
@@ -21,8 +22,9 @@ from fairfold.api.notebook_code import Notebook
 from fairfold.bundle import Json
 from fairfold.core.registry import TASK_NAMES
 from fairfold.errors import FairfoldError
-from fairfold.readers.graphs.graph_tables import Tables
+from fairfold.readers.files.tabular import Table
 from fairfold.readers.graphs.in_memory import builder_of
+from fairfold.readers.networks.in_memory import networkx_tables, one_network, pyg_npz
 from fairfold.runner.in_process import LoadedVariant
 from fairfold.store.entries import Store, default_root
 from fairfold.store.files import write_bytes, write_text
@@ -50,7 +52,8 @@ def write_study(name: str, datasets: Any, models: Any, keys: Json) -> Path:
     if (splits := keys.pop("splits", None)) is not None:
         datasets = _with_splits(datasets, splits)
     if isinstance(datasets, Mapping):
-        datasets = {key: _dataset(value, path, key, files) for key, value in datasets.items()}
+        task = keys.get("task")
+        datasets = {key: _dataset(given, path, key, files, task) for key, given in datasets.items()}
     if isinstance(models, Mapping):
         models = {key: _model(value, path, files) for key, value in models.items()}
     content = _plain({"datasets": datasets, "models": models, **keys})
@@ -126,21 +129,28 @@ def _lists_positions(splits: Any) -> bool:
     return isinstance(splits, Mapping) and not {"train", "test"}.isdisjoint(splits)
 
 
-def _dataset(given: Any, study: Path, name: str, files: dict[str, bytes]) -> Json:
+def _dataset(given: Any, study: Path, name: str, files: dict[str, bytes], task: str | None) -> Json:
     """Return a data set's section of the study.
 
-    Graphs in memory and the positions of a split are added to the `files`.
+    Graphs in memory and the positions of a split are added to the `files`. A single graph is a
+    network for `task: nodes`, unless the section or the study has a `task`.
     """
     section = _section(given)
     if _lists_positions(positions := section.get("splits")):
         section["splits"] = f"{study.stem}-data/{slug(name)}-split.json"
         files[section["splits"]] = json.dumps(_plain(positions)).encode()
-    if "data" in section:
+    network, task = one_network(section.get("data")), section.get("task", task)
+    if "data" in section and (task == "nodes" or (task is None and network is not None)):
+        suffix, content = _network_file(name, network, section)
+        section = {key: value for key, value in section.items() if key not in ("data", "labels")}
+        section |= {"task": "nodes", "path": f"{study.stem}-data/{slug(name)}.{suffix}"}
+        files[section["path"]] = content
+    elif "data" in section:
         if not isinstance(section["data"], Iterable) and not hasattr(section["data"], "__len__"):
             raise FairfoldError(f"{name}: expected graphs, found {section['data']!r:.60}.")
         section["path"] = f"{study.stem}-data/{slug(name)}.zip"
         builder = builder_of(section.pop("data"), section.pop("labels", None))
-        files[section["path"]] = _archive(builder.tables("the graphs"))
+        files[section["path"]] = _archive(builder.tables("the graphs")._asdict())
         if (headings := builder.label_headings) not in ([], ["label"]):
             section.setdefault("label", headings if headings[1:] else headings[0])
     elif isinstance(section.get("path"), str | os.PathLike):
@@ -148,11 +158,23 @@ def _dataset(given: Any, study: Path, name: str, files: dict[str, bytes]) -> Jso
     return section
 
 
-def _archive(tables: Tables) -> bytes:
+def _network_file(name: str, network: Any, section: Json) -> tuple[str, bytes]:
+    """Return the suffix and the content of a file that holds a network with its `labels`."""
+    if network is None:
+        raise FairfoldError(f"{name}: `task: nodes` takes one networkx graph or one PyG `Data`.")
+    if hasattr(network, "is_multigraph"):
+        nodes, edges = networkx_tables(network, name, section.get("labels"))
+        return "zip", _archive({"nodes": nodes, "edges": edges})
+    if "train_mask" in network and "splits" not in section:
+        warnings.warn(f"The masks of {name} are used only with `splits: published`.", stacklevel=2)
+    return "npz", pyg_npz(network, section.get("labels"))
+
+
+def _archive(tables: Mapping[str, Table]) -> bytes:
     """Return the tables as a zip archive of CSV files. Equal tables give equal bytes."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for role, table in tables._asdict().items():
+        for role, table in tables.items():
             with io.TextIOWrapper(archive.open(f"{role}.csv", "w"), "utf-8", newline="") as file:
                 csv.writer(file).writerows([table.header, *(row.cells for row in table.rows)])
     return content.getvalue()

@@ -1,4 +1,8 @@
-"""One given split, as benchmarks fix it: by a column, by date, by OGB's scaffolds, or by a file."""
+"""Splits as benchmarks give them, which are not the folds of a cross-validation.
+
+A column, a date, OGB's scaffolds or a file give one split. Masks, and draws of so many units a
+class, give several, whose test parts overlap.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,12 +11,19 @@ from typing import Literal, Self
 import numpy as np
 
 from fairfold.bundle import Array, Json
+from fairfold.data.labels import Labels, TargetKind
 from fairfold.errors import FairfoldError, counted
 from fairfold.ingest.sources import Source
 from fairfold.ingest.stages import StoredLabels
 from fairfold.protocol import splits
 from fairfold.protocol.splits import Split
-from fairfold.readers.files.split_parts import PARTS, parse_dates, parse_parts, read_positions
+from fairfold.readers.files.split_parts import (
+    PARTS,
+    parse_dates,
+    parse_joined_parts,
+    parse_parts,
+    read_positions,
+)
 
 _TRAIN, _VALIDATION, _TEST = range(len(PARTS))
 _OGB_SHARES = (0.8, 0.9)
@@ -21,9 +32,9 @@ _OGB_SHARES = (0.8, 0.9)
 
 @dataclass(frozen=True)
 class Given:
-    """How to make the one split of a data set. All rules but `file` go by its split keys."""
+    """How to make a data set's splits. All rules but `file` and `per_class` use its split keys."""
 
-    rule: Literal["column", "date", "ogb_scaffold", "file"]
+    rule: Literal["column", "date", "ogb_scaffold", "file", "masks", "per_class"]
     validation: float
     """The share of the non-test units that is held out, if the rule gives no validation part."""
     seed: int
@@ -33,19 +44,29 @@ class Given:
     """The share of the latest units that a split by date tests, unless it has `test_from`."""
     test_from: str | None = None
     validation_from: str | None = None
+    count: int = 1
+    """The number of splits: the first so many masks, or so many draws."""
+    train_per_class: int = 0
+    validation_per_class: int = 0
 
     @classmethod
     def from_json(cls, content: Json) -> Self:
         return replace(cls(**content), file=content["file"] and Source(**content["file"]))
 
 
-def given_split(stored: StoredLabels, given: Given, every_class: bool) -> Split:
-    """Return the split, without its unlabelled units.
+def given_splits(stored: StoredLabels, given: Given, every_class: bool) -> list[Split]:
+    """Return the splits, without their unlabelled units.
 
     A validation part is used as it is given. If there is none, it is drawn from the training part.
     """
-    labels = stored.labels
-    train, validation, test = _parts(stored, given)
+    found = [_with_validation(stored, given, parts, every_class) for parts in _parts(stored, given)]
+    return splits.labelled_only(found, stored.labels)
+
+
+def _with_validation(
+    stored: StoredLabels, given: Given, parts: Sequence[Array], every_class: bool
+) -> Split:
+    labels, (train, validation, test) = stored.labels, parts
     if not len(validation):
         train = train[np.diff(labels.offsets)[train] > 0]
         if len(train) < 2:
@@ -56,24 +77,28 @@ def given_split(stored: StoredLabels, given: Given, every_class: bool) -> Split:
         rng, strata = np.random.default_rng(given.seed), labels.take(train).strata()
         kept, held = splits.balanced_holdout(strata, given.validation, rng, groups, every_class)
         train, validation = train[kept], train[held]
-    return splits.labelled_only([Split(train, validation, test)], labels)[0]
+    return Split(train, validation, test)
 
 
-def _parts(stored: StoredLabels, given: Given) -> list[Array]:
-    """Return the units for training, validation and testing."""
+def _parts(stored: StoredLabels, given: Given) -> list[list[Array]]:
+    """Return, for each split, the units for training, validation and testing."""
     if given.file:
-        return _listed_parts(stored, given.file)
+        return [_listed_parts(stored, given.file)]
     keys, is_labelled = stored.split_keys, np.diff(stored.labels.offsets) > 0
     match given.rule:
         case "column":
             homes = parse_parts(keys)
         case "ogb_scaffold":
             homes = by_ogb_scaffold(keys)
+        case "masks":
+            homes = parse_joined_parts(keys).T[: given.count]
+        case "per_class":
+            homes = np.array([per_class(stored.labels, given, n) for n in range(given.count)])
         case _:
             homes = by_date(np.where(is_labelled, parse_dates(keys), np.datetime64("NaT")), given)
-    if not (homes == _TEST).any():
+    if not (homes == _TEST).any(axis=-1).all():
         raise FairfoldError("the split leaves no item for testing.")
-    return [np.flatnonzero(homes == part) for part in range(len(PARTS))]
+    return [[np.flatnonzero(h == part) for part in range(len(PARTS))] for h in np.atleast_2d(homes)]
 
 
 def _listed_parts(stored: StoredLabels, file: Source) -> list[Array]:
@@ -83,6 +108,29 @@ def _listed_parts(stored: StoredLabels, file: Source) -> list[Array]:
             f"{file.location} holds {last}, but the data has positions 0 to {units - 1}."
         )
     return parts
+
+
+def per_class(labels: Labels, given: Given, draw: int) -> Array:
+    """Return each unit's part in one draw, as Shchur et al. (2018) make it, or -1 without a label.
+
+    Each class gives the same numbers of training and validation units, and the rest are tested.
+    """
+    if labels.kind is not TargetKind.CLASSIFICATION or np.diff(labels.offsets).max() > 1:
+        raise FairfoldError("`train_per_class` is for items that have one class each.")
+    rng, homes = np.random.default_rng([given.seed, draw]), np.full(len(labels), -1)
+    units = np.flatnonzero(np.diff(labels.offsets))
+    known = given.train_per_class + given.validation_per_class
+    for code, name in enumerate(labels.classes):
+        members = rng.permutation(units[labels.codes == code])
+        if len(members) <= known:
+            raise FairfoldError(
+                f"class '{name}' has {counted(len(members), 'member')}, which leaves none to test "
+                f"after {known} for training and validation. Take fewer of each class."
+            )
+        homes[members[: given.train_per_class]] = _TRAIN
+        homes[members[given.train_per_class : known]] = _VALIDATION
+        homes[members[known:]] = _TEST
+    return homes
 
 
 def by_ogb_scaffold(scaffolds: Sequence[str]) -> Array:

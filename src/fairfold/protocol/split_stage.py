@@ -13,7 +13,7 @@ from fairfold.ingest.sources import Source
 from fairfold.ingest.stages import StoredLabels
 from fairfold.protocol import splits
 from fairfold.protocol.balance import mended_holdout
-from fairfold.protocol.given_splits import Given, given_split
+from fairfold.protocol.given_splits import Given, given_splits
 from fairfold.protocol.splits import Split
 from fairfold.store.keys import Recipe, digest_file
 
@@ -59,7 +59,7 @@ def make_splits(
             stored, settings, lambda: splits.generate(labels, **settings, groups=stored.groups)
         )
     elif isinstance(origin, Given):
-        found = [given_split(stored, origin, every_class)]
+        found = given_splits(stored, origin, every_class)
     else:
         found = _from_file(stored, origin)
     if labelled is None:

@@ -24,7 +24,9 @@ def split_warnings(
         for name, count in members.items()
         if count < len(splits) // repeats
     ]
-    if len(splits) > 1:
+    if 2 * np.count_nonzero(tests > repeats) > len(tests):  # As with repeated random splits.
+        notes, counts = ["the test parts overlap, and the intervals allow for that"], {}
+    elif len(splits) > 1:
         often = "once" if repeats == 1 else f"{repeats} times"
         odd = {"never test": tests == 0, f"test more than {often}": tests > repeats}
         counts = {how: int(items.sum()) for how, items in odd.items()}

@@ -24,7 +24,8 @@ def identify(study: Study, cell: Cell) -> Json:
     - `is_baseline` says whether the model is the structure-agnostic baseline.
     - `card` is the name of the shipped model definition, or None for a user's own model.
     - `splits` is "generated", "scaffold", "file" or "published" (by Errica et al.), or for one
-      given split "benchmark", "column", "date", "ogb_scaffold" or "file".
+      given split "benchmark", "column", "date", "ogb_scaffold" or "file". Several given
+      splits are "masks" or "per_class".
     - `final_validation` is what the final runs do with the validation items.
     - `preparation` has the options that filter, rescale or merge the data's rows.
     - `as_published` says whether both the data and the splits are the published ones.
@@ -88,7 +89,8 @@ def _own_inputs(learner: str, grid: Grid) -> dict[str, list[str]]:
 
 def _kind_of_splits(cell: Cell) -> str:
     if isinstance(given := cell.variant.splits, Given):
-        return "benchmark" if given.is_published and given.rule != "ogb_scaffold" else given.rule
+        is_named = given.rule == "ogb_scaffold" or given.count > 1
+        return "benchmark" if given.is_published and not is_named else given.rule
     if isinstance(cell.variant.splits, Source):
         return "published" if cell.variant.is_published else "file"
     return "scaffold" if cell.variant.data.options.get("group") == "scaffold" else "generated"

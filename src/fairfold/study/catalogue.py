@@ -63,6 +63,8 @@ class Known(Section):
             changeable.append("groups")
         if own_options.keys() & {"salts", "atom_features", "where", "replicates"}:
             changeable += ["mean_nodes", "mean_edges", "nodes", "edges"]
+        if "largest_component" in own_options:
+            changeable += ["nodes", "edges", "groups"]
         if own_options.keys() & {"where", "replicates"}:
             changeable.append("graphs")
         return {k: v for k, v in self.counts.items() if k not in changeable}

@@ -88,18 +88,23 @@ _Date = Annotated[str | None, BeforeValidator(_as_text)]
 
 
 class SplitsSection(Section):
-    """One split, by a `column` that names each item's part or by a column of each item's `date`."""
+    """One split, by a `column` that names each item's part or by a column of each item's `date`,
+    or random splits with so many items of each class for training and validation."""
 
     column: str | int | None = None
     date: str | int | None = None
     test: float | None = Field(default=None, gt=0, lt=1)
     test_from: _Date = None
     validation_from: _Date = None
+    train_per_class: int | None = Field(default=None, ge=1)
+    validation_per_class: int | None = Field(default=None, ge=1)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if (self.column is None) == (self.date is None):
-            raise ValueError("give either `column` or `date`.")
+        if (self.train_per_class is None) != (self.validation_per_class is None):
+            raise ValueError("give both `train_per_class` and `validation_per_class`.")
+        if [self.column, self.date, self.train_per_class].count(None) != 2:
+            raise ValueError("give either `column` or `date`, or else `train_per_class`.")
         if self.date is None and (self.test or self.test_from or self.validation_from):
             raise ValueError("`test`, `test_from` and `validation_from` are for a split by `date`.")
         if self.test and self.test_from:
@@ -177,7 +182,7 @@ class Protocol(Section):
         return Limits(self.time_limit, self.memory_limit)
 
     def final_validation_for(self, origin: Origin) -> str:
-        """Return `final_validation`. By default, a given split keeps its own validation part."""
+        """Return `final_validation`. By default, given splits keep their validation parts."""
         is_default = "final_validation" not in self.model_fields_set
         return "reuse" if is_default and isinstance(origin, Given) else self.final_validation
 

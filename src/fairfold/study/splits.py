@@ -12,6 +12,7 @@ from fairfold.protocol import splits
 from fairfold.protocol.given_splits import Given
 from fairfold.protocol.split_stage import Generated, Origin
 from fairfold.readers.files.split_parts import lists_one_split, parse_dates, read_positions
+from fairfold.readers.networks.npz import count_masks
 from fairfold.study.catalogue import catalogue
 from fairfold.study.cells import DatasetConfig
 from fairfold.study.schema import DatasetSection, SplitsSection, StudyFile
@@ -23,7 +24,7 @@ def split_options(name: str, task: str, section: DatasetSection) -> Json:
     """Return the option that makes the reader keep what a given split goes by, if there is one."""
     key, known = section.splits, catalogue().datasets.get(name)
     split_by: Any = None
-    if isinstance(key, SplitsSection):
+    if isinstance(key, SplitsSection) and not key.train_per_class:
         split_by = {"column": key.date if key.column is None else key.column}
     elif key == "ogb_scaffold":
         split_by = key
@@ -31,9 +32,17 @@ def split_options(name: str, task: str, section: DatasetSection) -> Json:
         split_by = getattr(known, "split_by", None)
         if section.path and task == TASKS["graphs"] and not split_by:
             split_by = {"folder": True}
+    if task == TASKS["nodes"] and isinstance(split_by, dict):
+        # Masks are read whether or not they are used, so they need no option.
+        return {"split_by": split_by} if "column" in split_by else {}
     if split_by and task != TASKS["graphs"]:
         raise ValueError("these splits are for whole graphs. Give a file of positions instead.")
     return {"split_by": split_by} if split_by else {}
+
+
+def _is_drawn(key: str | SplitsSection) -> bool:
+    """Return whether `folds` says how many of these splits there are."""
+    return bool(key.train_per_class) if isinstance(key, SplitsSection) else key in _GENERATED
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,10 @@ class SplitResolver:
             folds = section.folds or min(protocol.folds, groups)
             generated = Generated(folds, protocol.validation, protocol.seed, protocol.repeats)
             return generated, folds * protocol.repeats
+        if isinstance(key := section.splits, SplitsSection) and key.train_per_class:
+            draws = (section.folds or protocol.folds) * protocol.repeats
+            sizes = key.model_dump(include={"train_per_class", "validation_per_class"})
+            return self._given("per_class", count=draws, **sizes), draws
         if protocol.repeats > 1:
             raise ValueError("splits from a file cannot be drawn again, as `repeats` would.")
         origin, folds = self._fixed(features)
@@ -62,7 +75,7 @@ class SplitResolver:
             raise ValueError(f"{count}, but `folds` is {section.folds}.")
         # A data set with one split cannot say `folds: 1` to set itself apart from the others.
         is_for_others = isinstance(origin, Given) and any(
-            other.splits in _GENERATED for other in self.file.datasets.values()
+            _is_drawn(other.splits) for other in self.file.datasets.values()
         )
         is_set = "folds" in protocol.model_fields_set and not (section.folds or is_for_others)
         if is_set and protocol.folds != folds:
@@ -77,6 +90,10 @@ class SplitResolver:
         if split_by:
             rule = "ogb_scaffold" if split_by == "ogb_scaffold" else "column"
             return self._given(rule, is_published=key == "published"), 1
+        if key == "published" and self.data.task == TASKS["nodes"]:
+            masks = self._masks()
+            count = min(self.section.folds or masks, masks)
+            return self._given("masks", is_published=True, count=count), count
         if key == "published":
             return catalogue().splits(self.data.name, features), catalogue().published_folds
         if (path := (self.folder / Path(key).expanduser()).resolve()).exists():
@@ -91,6 +108,17 @@ class SplitResolver:
             f"{unknown('splits', key, choices)} Or give a file, a folder, {{column: NAME}} or "
             "{date: NAME}."
         )
+
+    def _masks(self) -> int:
+        """Return the number of splits that a network's masks give."""
+        if self.section.path:
+            count = count_masks(Path(self.data.source.location))
+        else:
+            split_by = catalogue().datasets[self.data.name].split_by
+            count = split_by["masks"] if isinstance(split_by, dict) else 0
+        if not count:
+            raise ValueError(f"{self.data.name} has no masks, and so no published splits.")
+        return count
 
     def _by_column(self, key: SplitsSection) -> Given:
         if key.date is None:

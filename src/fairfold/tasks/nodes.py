@@ -13,24 +13,17 @@ from fairfold.core.task import Reading, Scorer, Task, Unseen
 from fairfold.data.feature_names import VALUE_SEPARATOR
 from fairfold.data.labels import Labels
 from fairfold.data.network import Network
-from fairfold.errors import FairfoldError
 from fairfold.readers.files.archive import files_at
-from fairfold.readers.files.column_roles import has_tables, headings_in
+from fairfold.readers.files.column_roles import headings_in
 from fairfold.readers.files.feature_encoding import check_columns
 from fairfold.readers.files.label_parsing import count_merged_spellings, parse_optional_classes
+from fairfold.readers.files.split_parts import parse_joined_parts
 from fairfold.readers.networks.builder import UNTYPED, NetworkBuilder
-from fairfold.readers.networks.linqs import read_linqs
-from fairfold.readers.networks.slif import read_slif
-from fairfold.readers.networks.tabular import read_tables
+from fairfold.readers.networks.detect import is_network, read_network
 
-_READERS = {
-    ".content": read_linqs,
-    ".cites": read_linqs,
-    ".localmodel": read_slif,
-    ".lsf": read_slif,
-}
-_FOR_ANY_FORMAT = {"threshold", "undirected", "like", "headings"}
 _Column = str | int
+_DIRECTION = "direction"
+"""The fact that says that the format, and no option, made the links undirected."""
 
 
 @stable_id("node-task")
@@ -45,25 +38,32 @@ class NodeTask(Task[Network]):
         **dict.fromkeys(("label", "group", "type"), _Column | Literal[False]),
         "ignore": list[_Column],
         "threshold": float,
-        "undirected": bool,
+        **dict.fromkeys(("undirected", "largest_component"), bool),
     }
 
     def recognises(self, path: Path) -> bool:
         with files_at(path) as found:
-            return has_tables(found) or any(m.path.suffix.lower() in _READERS for m in found)
+            return is_network(found)
 
     def read(self, path: Path, options: Json) -> Reading:
-        builder = _read_network(path, options)
-        grouped = options.get("group") is not False
-        network = builder.finish(options.get("undirected", False), grouped)
+        builder = read_network(path, options)
+        if options.get("largest_component"):
+            _keep_largest_component(builder)
+        undirected = options.get("undirected", builder.lists_each_edge_once)
+        network = builder.finish(undirected, grouped=options.get("group") is not False)
         labels = parse_optional_classes(builder.labels, options.get("threshold"), builder.place)
         if "threshold" not in options:
             merged = count_merged_spellings(builder.labels, labels)
             builder.repairs["other spellings of a class merged"] = merged
         builder.repairs["unlabelled nodes kept as neighbours"] = len(labels) - len(labels.codes)
         facts = _facts(network, labels) | builder.choices
-        repairs = dict(+builder.repairs)
-        return Reading(network.to_bundle(), labels, facts, repairs, network.groups, builder.ids())
+        if undirected and "undirected" not in options:
+            facts[_DIRECTION] = "undirected, as this format has them"
+        keys, repairs = builder.split_keys, dict(+builder.repairs)
+        if keys and "split_by" not in options:
+            facts["published_splits"] = parse_joined_parts(keys[:1]).size
+        structure, ids = network.to_bundle(), builder.ids()
+        return Reading(structure, labels, facts, repairs, network.groups, ids, keys)
 
     def features(self, structure: Bundle, name: str | None, vocabulary: str) -> Bundle:
         notes = []
@@ -94,7 +94,7 @@ class NodeTask(Task[Network]):
         names = {key: structure.meta[key] for key in ("feature_names", "link_types")}
         return {
             **names,
-            "undirected": options.get("undirected", False),
+            "undirected": options.get("undirected", _DIRECTION in facts),
             "headings": headings_in(facts),
         }
 
@@ -102,7 +102,7 @@ class NodeTask(Task[Network]):
         names, kinds = layout["feature_names"], layout["link_types"]
         as_trained = {"label": False, "group": False, "like": names, "headings": layout["headings"]}
         untyped = {"type": False} if list(kinds) == [UNTYPED] else {}
-        builder = _read_network(path, untyped | options | as_trained)
+        builder = read_network(path, untyped | options | as_trained)
         found = builder.finish(layout["undirected"], grouped=False)
         check_columns(found.feature_names, names, "node")
         network = found.like(names, kinds)
@@ -113,17 +113,19 @@ class NodeTask(Task[Network]):
         return Unseen(network, len(network), [{"id": n} for n in builder.ids()], +builder.repairs)
 
 
-def _read_network(path: Path, options: Json) -> NetworkBuilder:
-    """Read the files in the format that their suffixes indicate, or else as two tables."""
-    with files_at(path) as found:
-        suffixes = {member.path.suffix.lower() for member in found}
-        read = next((read for suffix, read in _READERS.items() if suffix in suffixes), None)
-        if read is None or "nodes" in options:
-            return read_tables(found, options)
-        for key, value in options.items():
-            if key not in _FOR_ANY_FORMAT and value is not False:
-                raise FairfoldError(f"`{key}` is for tables of nodes and edges, which this is not.")
-        return read(found)
+def _keep_largest_component(builder: NetworkBuilder) -> None:
+    """Drop the nodes outside the largest component, which links join in either direction.
+
+    Of several that are equally large, the one with the first node stays.
+    """
+    from scipy.sparse import csgraph, csr_array
+
+    (_, sources, targets), nodes = builder.links().T, len(builder.labels)
+    matrix = csr_array((np.ones(len(sources)), (sources, targets)), (nodes, nodes))
+    components = csgraph.connected_components(matrix, directed=False)[1]
+    stays = components == components[np.bincount(components)[components].argmax()]
+    builder.repairs["nodes outside the largest component dropped"] = nodes - int(stays.sum())
+    builder.keep(stays)
 
 
 def _facts(network: Network, labels: Labels) -> Json:

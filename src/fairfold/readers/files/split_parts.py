@@ -34,6 +34,16 @@ def parse_parts(cells: Sequence[str]) -> Array:
     return np.array([_SPELLINGS.get(name, -1) for name in names])
 
 
+def joined_parts(homes: Array) -> list[str]:
+    """Return each unit's split key, given its position in `PARTS`, or -1, in several splits."""
+    return [",".join(names) for names in np.array([*PARTS, ""])[homes].tolist()]
+
+
+def parse_joined_parts(keys: Sequence[str]) -> Array:
+    """Undo `joined_parts`. The result has a row for each unit and a column for each split."""
+    return parse_parts(",".join(keys).split(",")).reshape(len(keys), -1)
+
+
 def parse_dates(cells: Sequence[str]) -> Array:
     """Return the day in each cell, or NaT if it is empty. All cells must have one format."""
     texts = sorted(set(cells) - {""})

@@ -27,13 +27,14 @@ def graphml_tables(files: Sequence[Member]) -> Tables:
     builder, stems = TableBuilder(), [re.sub(r"(?i)\.graphml.*", "", str(file)) for file in files]
     are_distinct = len(set(stems)) == len(stems)
     for file, stem in zip(files, stems, strict=True):
-        graphs, name = _parsed(file), stem if are_distinct else str(file.path)
+        graphs, name = graphs_in(file), stem if are_distinct else str(file.path)
         for number, graph in enumerate(graphs, start=1):
             builder.add_networkx(graph, f"{name} {number}" if graphs[1:] else name)
     return builder.tables(str(files[0]) if len(files) == 1 else "the GraphML files")
 
 
-def _parsed(file: Member) -> list[Any]:
+def graphs_in(file: Member) -> list[Any]:
+    """Return the graphs of a GraphML file, as networkx graphs."""
     from networkx.readwrite.graphml import GraphMLReader  # No other reader needs networkx.
 
     with file.text() as stream:

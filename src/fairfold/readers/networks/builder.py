@@ -4,6 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -28,13 +29,14 @@ class FeatureEntries(NamedTuple):
 
 @dataclass(frozen=True)
 class Place:
-    """A line of a file, for error messages."""
+    """A line of a file, or a node of a format without lines, for error messages."""
 
     file: str
     line: int
+    unit: str = "line"
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line}"
+        return f"{self.file}, {self.unit} {self.line}"
 
     def number(self, cell: str) -> float:
         """Parse a finite number, or raise an error that names this line."""
@@ -51,6 +53,10 @@ class NetworkBuilder:
         self.labels: list[str] = []
         self.groups: list[str] = []
         """The group of each node, or an empty list if the nodes have no groups."""
+        self.split_keys: list[str] = []
+        """The text by which a given split places each node, or an empty list."""
+        self.lists_each_edge_once = False
+        """Whether the format has undirected edges, each of which stands for two links."""
         self.entries: list[FeatureEntries] = []
         self.features: list[str] = []
         self.repairs: Counter[str] = Counter()
@@ -67,9 +73,8 @@ class NetworkBuilder:
             raise FairfoldError(f"{place}: the node has no id.")
         node = self._nodes.setdefault((scope, name), len(self.places))
         if node < len(self.places):
-            raise FairfoldError(
-                f"{place}: the id {name!r} is also on line {self.places[node].line}."
-            )
+            first = self.places[node]
+            raise FairfoldError(f"{place}: the id {name!r} is also on {first.unit} {first.line}.")
         self.places.append(place)
         self.labels.append(label)
         return node
@@ -82,6 +87,31 @@ class NetworkBuilder:
             return
         self.repairs["links to absent nodes dropped"] += 1
         self._dangling = self._dangling or [f"{place}: {(target if ends[0] >= 0 else source)!r}"]
+
+    def add_links(self, pairs: Array) -> None:
+        """Add a link without a type for each row of `pairs`, which holds two nodes' positions."""
+        if len(pairs):
+            kinds = np.full(len(pairs), self._types.setdefault(UNTYPED, len(self._types)))
+            self._links.frombytes(np.column_stack((kinds, pairs)).astype(np.intc).tobytes())
+
+    def links(self) -> Array:
+        """Return a row of type, source and target for each link so far, repeats included."""
+        self._check()
+        return np.array(self._links, np.intc).reshape(-1, 3)
+
+    def keep(self, stays: Array) -> None:
+        """Drop the nodes that the mask `stays` leaves out, with their links."""
+        links, position = self.links(), np.cumsum(stays) - 1
+        self.places = [*compress(self.places, stays)]
+        for texts in (self.labels, self.groups, self.split_keys):
+            texts[:] = compress(texts, stays)
+        self._nodes = {key: node for node, key in enumerate(compress(self._nodes, stays))}
+        rows, columns, values = self._all_entries()
+        kept = stays[rows]
+        self.entries = [FeatureEntries(position[rows[kept]], columns[kept], values[kept])]
+        links = links[stays[links[:, 1:]].all(axis=1)]
+        links[:, 1:] = position[links[:, 1:]]
+        self._links = array("i", links.tobytes())
 
     def ids(self) -> list[str]:
         """Return each node's id, in the order in which the nodes were added."""
@@ -99,16 +129,8 @@ class NetworkBuilder:
 
         If `undirected`, each link also gets its reverse. Unless `grouped`, the groups are ignored.
         """
-        if not self.places:
-            raise FairfoldError("it lists no node.")
-        if self._dangling and not self._links:
-            raise FairfoldError(
-                f"{self._dangling[0]} is no node's id, and no link joins two nodes."
-            )
-        nodes = len(self.places)
-        rows = _concatenated([part.rows for part in self.entries], np.int32)
-        columns = _concatenated([part.columns for part in self.entries], np.int32)
-        values = _concatenated([part.values for part in self.entries], np.float64)
+        self._check()
+        nodes, (rows, columns, values) = len(self.places), self._all_entries()
         order = np.lexsort((columns, rows))
         links = self._clean_links(undirected)
         self.repairs["isolated nodes kept"] = nodes - len(np.unique(links[:, 1:]))
@@ -124,9 +146,25 @@ class NetworkBuilder:
             feature_names=tuple(self.features),
         )
 
+    def _check(self) -> None:
+        if not self.places:
+            raise FairfoldError("it lists no node.")
+        if self._dangling and not self._links:
+            raise FairfoldError(
+                f"{self._dangling[0]} is no node's id, and no link joins two nodes."
+            )
+
+    def _all_entries(self) -> tuple[Array, Array, Array]:
+        """Return the rows, the columns and the values of all the features."""
+        return (
+            _concatenated([part.rows for part in self.entries], np.int32),
+            _concatenated([part.columns for part in self.entries], np.int32),
+            _concatenated([part.values for part in self.entries], np.float64),
+        )
+
     def _clean_links(self, undirected: bool) -> Array:
         """Return the distinct links, sorted so that their order in the file changes no result."""
-        listed = np.array(self._links, dtype=np.int64).reshape(-1, 3)
+        listed = self.links().astype(np.int64)
         rank = np.argsort(np.argsort(list(self._types)))
         kinds, sources, targets = listed[listed[:, 1] != listed[:, 2]].T
         shape = max(len(rank), 1), len(self.places), len(self.places)

@@ -1,4 +1,4 @@
-"""A user's two tables: a row for each node, and a row for each link."""
+"""A user's two tables, or a GraphML file: a row for each node, and a row for each link."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from fairfold.bundle import Json
 from fairfold.data.labels import as_number
 from fairfold.errors import FairfoldError
 from fairfold.readers.files import column_roles
-from fairfold.readers.files.archive import Member
+from fairfold.readers.files.archive import Member, check_size
 from fairfold.readers.files.class_copies import class_copies
 from fairfold.readers.files.column_roles import (
     HEADINGS,
@@ -20,7 +20,9 @@ from fairfold.readers.files.column_roles import (
 from fairfold.readers.files.feature_encoding import categories, encode
 from fairfold.readers.files.label_parsing import label_column
 from fairfold.readers.files.tabular import Table, normalised, read_table
+from fairfold.readers.graphs.graphml import graphs_in
 from fairfold.readers.networks.builder import UNTYPED, FeatureEntries, NetworkBuilder, Place
+from fairfold.readers.networks.in_memory import networkx_tables
 
 _WEIGHT_HEADINGS = ("weight", "count", "value", "score")
 
@@ -36,6 +38,17 @@ def read_tables(found: Sequence[Member], options: Json) -> NetworkBuilder:
     ids, links = builder.id_set(), member_for(found, "edges", options)
     table = read_table(links, lambda cells: ids.isdisjoint(cells) and _has_non_number(cells[:2]))
     _add_links(builder, table, options)
+    return builder
+
+
+def read_graphml(files: Sequence[Member], options: Json) -> NetworkBuilder:
+    """Read the only graph of a GraphML file. Its attributes are the columns of two tables."""
+    check_size(files)
+    if len(files) > 1 or len(graphs := graphs_in(files[0])) > 1:
+        raise FairfoldError("it holds several graphs, and `task: nodes` takes one network.")
+    builder, (nodes, links) = NetworkBuilder(), networkx_tables(graphs[0], str(files[0]))
+    _add_nodes(builder, nodes, options | {"id": 1})
+    _add_links(builder, links, options | {"source": 1, "target": 2})
     return builder
 
 
@@ -65,10 +78,14 @@ def _id_column(table: Table, options: Json) -> int:
 
 def _add_nodes(builder: NetworkBuilder, table: Table, options: Json) -> None:
     ids, group = _id_column(table, options), column_for(table, "group", options)
-    label = label_column(table, options.get("label"), "threshold" in options, {ids})
+    split = table.find(options["split_by"]["column"]) if "split_by" in options else None
+    label = label_column(table, options.get("label"), "threshold" in options, {ids, split})
     labels = [""] * len(table.rows) if label is None else table.column(label)
-    for row, name, cell in zip(table.rows, table.column(ids), labels, strict=True):
-        builder.add_node(name, "" if cell == "?" else cell, Place(table.source, row.line))
+    for node, (name, cell) in enumerate(zip(table.column(ids), labels, strict=True)):
+        line = table.rows[node].line
+        place = Place(table.source, line) if line else Place(table.source, node, "node")
+        builder.add_node(name, "" if cell == "?" else cell, place)
+    builder.split_keys = [] if split is None else table.column(split)
     for spelling in {"NA", "N/A", "-1"}.intersection(labels):
         if spelling != "-1" or {"0", "1"}.issubset(labels):
             note = f"labels '{spelling}' found; only an empty cell or '?' is sure to mean none"
@@ -77,7 +94,7 @@ def _add_nodes(builder: NetworkBuilder, table: Table, options: Json) -> None:
         builder.groups = categories(table, group, builder.repairs)
         if "" in builder.groups:
             raise FairfoldError(f"{table.place(builder.groups.index(''))}: the node has no group.")
-    taken = {ids, label, group, *map(table.find, options.get("ignore", ()))}
+    taken = {ids, label, group, split, *map(table.find, options.get("ignore", ()))}
     builder.choices = column_roles.chosen_columns(table, id=ids, label=label, group=group)
     if options.get("group") is False:
         taken.add(column_for(table, "group", {}))

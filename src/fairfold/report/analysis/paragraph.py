@@ -14,6 +14,8 @@ from fairfold.version import VERSION
 SPLITS = {
     "published": "the published splits of Errica et al. (2020)",
     "benchmark": "the benchmark's published split",
+    "masks": "the published splits, whose test parts overlap",
+    "per_class": "random splits with equal numbers of training and of validation items a class",
     "column": "a split given by a column of the data",
     "date": "a split by date that tests the latest items",
     "ogb_scaffold": "the scaffold split of the Open Graph Benchmark",
