@@ -57,3 +57,8 @@ def test_a_molecule_with_a_bad_valence_is_still_perceived():
     written = as_written("C1=CC=CC=C1N(C)(C)(C)C")
     assert ogb_graph(written).atoms[:, 7].tolist() == [1] * 6 + [0] * 5
     assert chemistry.ogb_scaffold(written) == "c1ccccc1"
+
+
+def test_without_stereochemistry_isomers_and_isotopologues_share_a_smiles():
+    spellings = ["C[C@H](N)O", "C[C@@H](N)O", "[2H]C([2H])C(N)O"]
+    assert {chemistry.canonical(as_written(s), stereo=False) for s in spellings} == {"CC(N)O"}

@@ -68,6 +68,21 @@ def test_data_and_splits_come_from_the_public_layout_once(site, archive):
     assert site.requests == [ARCHIVE, SPLITS]
 
 
+def test_a_fault_in_the_users_options_is_not_blamed_on_the_download(site, archive, monkeypatch):
+    site.answers = {"/m/tu/NCI1.zip": [archive]}
+    monkeypatch.setenv("FAIRFOLD_MIRROR", f"{site.url}/m/")
+    data = (
+        study_from({"datasets": {"NCI1": {"salts": "strip"}}, "models": ["wl"]})
+        .cells[0]
+        .variant.data
+    )
+    for _ in range(2):
+        with pytest.raises(FairfoldError, match="`salts` is for") as error:
+            Reader(STORE, data.task, data.options, {}).read(data.source)
+        assert "FAIRFOLD_MIRROR" not in str(error.value)
+    assert len(site.requests) == 1
+
+
 def test_a_mirror_replaces_the_site(site, archive, monkeypatch):
     site.answers = {"/m/tu/NCI1.zip": [archive]}
     monkeypatch.setenv("FAIRFOLD_MIRROR", f"{site.url}/m/")

@@ -106,6 +106,12 @@ def test_positions_come_from_a_dictionary_or_from_ogbs_folder():
     assert parts_of(table("split.json")) == parts_of(table("folder")) == spans(10, 13, 20)
 
 
+def test_positions_are_refused_once_a_row_is_left_out():
+    Path("split.json").write_text(json.dumps({"train": [0, 1, 2], "test": [4]}))
+    with pytest.raises(FairfoldError, match="would name other items"):
+        parts_of(table("split.json", ["C", "CC(", "CCC", "CCO", "CCN", "CO"]))
+
+
 @pytest.mark.parametrize(
     ("listed", "message"),
     [

@@ -22,6 +22,7 @@ NEED_NOT = {
     "study.datasets": "It is a section, whose keys are tried one by one.",
     "study.models": "It is a section, whose keys are tried one by one.",
     "study.protocol": "It is a section, whose keys are tried one by one.",
+    "study.task_type": "It is the default of each data set's `task_type`, which is tried.",
     "study.task": "Each task's options are tried under it. It picks a reader and models.",
     "dataset.task": "It is `task` for one data set, and no file can be read by two tasks alike.",
     "model.files": "It only puts files into the keys of trainings. See `test_user_guard.py`.",

@@ -34,6 +34,8 @@ class Reading:
     """The user's own name for each unit, if the file has any."""
     split_keys: Sequence[str] = ()
     """For each unit, the text by which a given split places it, such as `test` or a date."""
+    is_renumbered: bool = False
+    """Whether records were left out or merged, so that units lack their positions in the file."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,9 @@ def attachment(path: Path, digest: str) -> Json:
 def without_paths(options: Json) -> Json:
     """Return options as keys hold them, with each attachment replaced by its digest."""
     return {
-        name: value["digest"] if isinstance(value, dict) and "path" in value else value
-        for name, value in options.items()
+        name: value["digest"] if _is_attachment(value) else value for name, value in options.items()
     }
+
+
+def _is_attachment(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"path", "digest"}

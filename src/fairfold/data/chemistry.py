@@ -66,7 +66,8 @@ def canonical(written: Molecule, stereo: bool = True) -> str:
 
     Without `stereo`, its stereoisomers and its isotopologues share it too.
     """
-    return str(chem().MolToSmiles(perceived(written), isomericSmiles=stereo))
+    molecule = written if stereo else chem().RemoveAllHs(written, sanitize=False)
+    return str(chem().MolToSmiles(perceived(molecule), isomericSmiles=stereo))
 
 
 def parent(molecule: Molecule) -> Molecule:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
+from fairfold.bundle import Json
 from fairfold.code_digest.digests import code_digest
 from fairfold.core.registry import resolve
 from fairfold.errors import FairfoldError
@@ -32,6 +33,8 @@ class Source:
     """The file's path within a mirror."""
     parts: Sequence[str] = ()
     """The files to fetch below a URL, if it is not the file itself."""
+    options: Json | None = None
+    """The options with which a known data set can be read."""
 
     @classmethod
     def local(cls, path: Path) -> "Source":

@@ -1,7 +1,7 @@
 """From a file to stored data, with the labels in an entry of their own, and on to features."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -90,7 +90,17 @@ class Reader:
 
     def obtain(self, source: Source) -> Path:
         """Return the file on this machine. A download is kept only if it can be read."""
-        return source.obtain(self.store, check=self._read)
+
+        def check(path: Path) -> None:
+            try:
+                self._read(path)
+            except FairfoldError:
+                if source.options in (None, self.options):
+                    raise
+                # If the file can be read as its makers meant, the fault is in the user's options.
+                replace(self, options=source.options or {})._read(path)
+
+        return source.obtain(self.store, check)
 
     def read(self, source: Source) -> StoredReading:
         path = self.obtain(source)
@@ -120,6 +130,8 @@ class Reader:
         bundle = reading.labels.to_bundle()
         meta = {**bundle.meta, "facts": reading.facts, "repairs": reading.repairs}
         meta["ids"] = reading.ids
+        if reading.is_renumbered:
+            meta["is_renumbered"] = True
         if reading.split_keys:
             meta["split_keys"] = reading.split_keys
         groups = {} if reading.groups is None else {"groups": reading.groups}

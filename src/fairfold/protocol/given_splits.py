@@ -102,6 +102,11 @@ def _parts(stored: StoredLabels, given: Given) -> list[list[Array]]:
 
 
 def _listed_parts(stored: StoredLabels, file: Source) -> list[Array]:
+    if stored.bundle.meta.get("is_renumbered"):
+        raise FairfoldError(
+            f"records of the data were left out or merged, so the positions in {file.location} "
+            "would name other items. Put the parts in a column, and give `splits: {column: NAME}`."
+        )
     parts, units = read_positions(file.obtain(stored.store, read_positions)), len(stored.labels)
     if (last := np.concatenate(parts).max()) >= units:
         raise FairfoldError(

@@ -212,6 +212,10 @@ class _Resolver:
                 source, counts = catalogue().source(name), known[name].published_counts(options)
                 smoke = known[name].smoke if self.smoke else {}
                 options = known[name].options_with(smoke | options)
+                usual = load_task(task).attach(
+                    known[name].options | smoke, self.document.path.parent
+                )
+                source = replace(source, options=usual)
             else:
                 raise ValueError(f"{unknown('data set', name, known)} Or give it a `path`.")
             options = load_task(task).attach(options, self.document.path.parent)

@@ -29,7 +29,7 @@ def split_options(name: str, task: str, section: DatasetSection) -> Json:
     elif key == "ogb_scaffold":
         split_by = key
     elif key == "published" and not (known and known.splits):
-        split_by = getattr(known, "split_by", None)
+        split_by = known and known.split_by
         if section.path and task == TASKS["graphs"] and not split_by:
             split_by = {"folder": True}
     if task == TASKS["nodes"] and isinstance(split_by, dict):

@@ -88,6 +88,7 @@ class GraphTask(Task["GraphData"]):
             repair = {"graphs of other classes left out of the folds": len(spare)} if spare else {}
             found = replace(found, labels=kept, repairs=found.repairs | repair)
         structure = _structure(found.graphs, spare)
+        merges = options.get("replicates", "keep") != "keep"
         return Reading(
             structure,
             found.labels,
@@ -96,6 +97,7 @@ class GraphTask(Task["GraphData"]):
             found.groups,
             found.ids,
             found.split_keys,
+            bool(found.unreadable) or "where" in options or merges,
         )
 
     def check_features(self, name: str) -> None:

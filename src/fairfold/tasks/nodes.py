@@ -63,7 +63,8 @@ class NodeTask(Task[Network]):
         if keys and "split_by" not in options:
             facts["published_splits"] = parse_joined_parts(keys[:1]).size
         structure, ids = network.to_bundle(), builder.ids()
-        return Reading(structure, labels, facts, repairs, network.groups, ids, keys)
+        is_renumbered = bool(options.get("largest_component"))
+        return Reading(structure, labels, facts, repairs, network.groups, ids, keys, is_renumbered)
 
     def features(self, structure: Bundle, name: str | None, vocabulary: str) -> Bundle:
         notes = []

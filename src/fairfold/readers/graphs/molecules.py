@@ -135,9 +135,7 @@ def _collect(records: _Records, options: Json) -> Collection:
         return found
 
     def smiles_of(unit: int) -> str:
-        molecule = builder.kept_part(records.molecule(kept[unit]))
-        # Graphs have no hydrogens, and so a deuterated molecule is the same as the plain one.
-        return chemistry.canonical(chem().RemoveAllHs(molecule, sanitize=False), stereo=False)
+        return chemistry.canonical(builder.kept_part(records.molecule(kept[unit])), stereo=False)
 
     rule = options.get("replicates", "keep")
     return with_replicates(found, targets, compounds_of(graphs, smiles_of), rule)
