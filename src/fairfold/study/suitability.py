@@ -3,6 +3,7 @@
 import re
 from collections import ChainMap
 from contextlib import suppress
+from pathlib import Path
 
 from fairfold.code_digest.sources import own_sources
 from fairfold.core.importing import isolated
@@ -34,7 +35,13 @@ def check_settings(definition: ModelDefinition, grid: Grid, data: DatasetConfig)
 
 
 def _check_chirality(is_wanted: bool, data: DatasetConfig) -> None:
-    if is_wanted and not (data.options.get("stereo") or data.options.get("atom_features") == "ogb"):
+    """Raise a ValueError if the data set will lack the SMILES that chirality needs.
+
+    An archive or a folder may be OGB's, which has them unasked. Its preparation checks.
+    """
+    has_smiles = data.options.get("stereo") or data.options.get("atom_features") == "ogb"
+    is_one_file = Path(data.source.location).suffix not in ("", ".zip")
+    if is_wanted and is_one_file and not has_smiles:
         raise ValueError(f"`chirality` needs `stereo: true` for the data set {data.name}.")
 
 
