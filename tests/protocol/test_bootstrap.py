@@ -49,7 +49,7 @@ def test_resamples_with_gaps_ties_and_rare_positives_equal_scikit_learn(name):
     assert found == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "accuracy"])
 @pytest.mark.parametrize("classes", ["ab", "abc"])
 def test_weighted_formulas_for_classes_equal_the_metric_on_each_resample(name, classes):
     rng, metric = np.random.default_rng(1), METRICS[name]
@@ -58,7 +58,7 @@ def test_weighted_formulas_for_classes_equal_the_metric_on_each_resample(name, c
     counts = rng.multinomial(15, np.ones(15) / 15, 40)
     plain = replace(metric, formula=lambda *arguments: metric.formula(*arguments))
     found, expected = (resampled_scores(m, truth, runs, counts) for m in (metric, plain))
-    assert np.isnan(found).tolist() == (counts[:, 0] == 0).tolist()
+    assert np.isnan(found).tolist() == ((counts[:, 0] == 0) & metric.needs_variety).tolist()
     assert found == pytest.approx(expected, nan_ok=True)
 
 

@@ -55,8 +55,9 @@ def draws(size: int, block: int) -> Iterator[Array]:
     """Yield how often each of `size` things is drawn, with a row for each of `block` resamples."""
     rng = np.random.default_rng(0)
     for start in range(0, RESAMPLES, block):
-        drawn = (rng.integers(size, size=size) for _ in range(min(block, RESAMPLES - start)))
-        yield np.array([np.bincount(row, minlength=size) for row in drawn], np.int32)
+        rows = min(block, RESAMPLES - start)
+        drawn = rng.integers(size, size=(rows, size)) + size * np.arange(rows)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(rows, size).astype(np.int32)
 
 
 def resampled_scores(metric: Metric, truth: Labels, runs: Sequence[Array], counts: Array) -> Array:
@@ -67,9 +68,12 @@ def resampled_scores(metric: Metric, truth: Labels, runs: Sequence[Array], count
     """
     if all(np.array_equal(run, runs[0]) for run in runs):
         runs = runs[:1]
+    weights = np.ascontiguousarray(counts.T[owners_of(truth.offsets)])
+    if metric.formula is metrics.accuracy and not isinstance(truth, Values):
+        right = np.mean([run.argmax(axis=1) == truth.codes for run in runs], axis=0)
+        return np.asarray(100 * (right @ weights) / weights.sum(axis=0))
     if (formula := _WEIGHTED.get(metric.formula)) is None:
         return np.array([_on_resample(metric, truth, runs, row) for row in counts])
-    weights = np.ascontiguousarray(counts.T[owners_of(truth.offsets)])
     by_column = []
     with np.errstate(invalid="ignore"):
         for column, true, present in _columns(truth):

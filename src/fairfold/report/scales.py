@@ -78,4 +78,4 @@ def number_text(value: float, digits: int, sign: str = "") -> str:
     """Format a number with `digits` decimals, or with an exponent if that is much shorter."""
     if value and (digits > 7 or abs(value) >= _HUGE):
         return f"{value:{sign}.2e}"
-    return f"{value:{sign}.{digits if digits <= 7 else 0}f}"
+    return f"{value:{sign}z.{digits if digits <= 7 else 0}f}"
