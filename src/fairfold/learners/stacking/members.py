@@ -15,8 +15,7 @@ from fairfold.core.copying import own_copy
 from fairfold.core.fitting import shaped
 from fairfold.core.learner import Fold, Inputs, Labelled, Learner, Point, Stored
 from fairfold.core.members import Member
-from fairfold.core.own_metrics import load_own_metric
-from fairfold.core.registry import load_learner
+from fairfold.core.registry import TASKS, load_learner, load_task
 from fairfold.core.scoring import METRICS, Metric
 from fairfold.core.search import GridSearch
 from fairfold.core.stable_ids import stable_id
@@ -88,7 +87,9 @@ class _MemberRun:
 
     @cached_property
     def metric(self) -> Metric:
-        return METRICS.get(self.member.metric) or load_own_metric(self.member.metric)
+        """The metric that selects. The task loads a user's, whose code is in the key by itself."""
+        name = self.member.metric
+        return METRICS.get(name) or load_task(TASKS["graphs"]).metric(name)
 
     @property
     def name(self) -> str:
