@@ -66,3 +66,11 @@ def test_imdb_binary(mirror, monkeypatch):
     assert [found["copies"]["structure"][key] for key in keys] == pytest.approx(
         [537, 3356, 1119, 55.7, 0]
     )
+
+
+@pytest.mark.parametrize(("stereo", "pairs"), [(False, 3), (True, 1)])
+def test_stereoisomers_are_duplicates_only_if_stereochemistry_is_dropped(stereo, pairs):
+    smiles = ["C[C@H](N)O", "C[C@@H](N)O", "C/C=C/C", "C/C=C\\C", "CCO", "OCC", "CCN", "CCS"]
+    Path("m.csv").write_text("smiles,y\n" + "".join(f"{s},{n % 2}\n" for n, s in enumerate(smiles)))
+    found = audit_data("m.csv", None, {"stereo": stereo, "folds": 2})
+    assert found["copies"]["features"]["pairs"] == pairs

@@ -38,6 +38,7 @@ SHARED = (
     *("bundle", "calls", "type_checks", "jit", "data.", "logic."),
     *(f"core.{n}" for n in ("fitting", "learner", "branches", "members", "metrics", "search")),
     *("core.steps", "core.copying", "core.epochs", "core.keywords", "core.scoring"),
+    "core.endpoints",
 )
 """All that a learner's key may hold of fairfold, beside the learner's own family."""
 

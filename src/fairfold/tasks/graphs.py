@@ -189,6 +189,11 @@ class GraphTask(Task["GraphData"]):
             views["features"] = find_duplicates(graphs, data.features.rows)
         else:
             views["features"] = views["labels" if informative else "structure"]
+        if graphs.smiles:  # Stereoisomers have equal graphs, but a fingerprint can tell them apart.
+            seen: dict[tuple[int, str], int] = {}
+            keys = zip(views["features"].first.tolist(), graphs.smiles, strict=True)
+            first = np.array([seen.setdefault(key, unit) for unit, key in enumerate(keys)])
+            views["features"] = views["features"]._replace(first=first)
         arrays = {f"{v}.{k}": getattr(views[v], k) for v in views for k in ("first", "alike")}
         return Bundle(arrays, {view: {"undecided": views[view].undecided} for view in views})
 
