@@ -7,7 +7,13 @@ from pathlib import Path
 
 from fairfold.code_digest.sources import own_sources
 from fairfold.core.importing import isolated
-from fairfold.core.registry import ESTIMATOR_ADAPTER, load_learner, possible_adapters
+from fairfold.core.registry import (
+    ESTIMATOR_ADAPTER,
+    TASKS,
+    TORCH_ADAPTER,
+    load_learner,
+    possible_adapters,
+)
 from fairfold.data.labels import TargetKind
 from fairfold.learners.classic.fingerprint_names import CHIRAL_FINGERPRINTS, parse_descriptors
 from fairfold.learners.stacking.templates import check_for_numbers
@@ -16,6 +22,8 @@ from fairfold.study.cells import DatasetConfig
 from fairfold.study.model_definitions import ModelDefinition
 
 _REGRESSORS = re.compile("Regressor|SVR|Ridge|Lasso|ElasticNet|LinearRegression")
+_FOR_WHOLE_GRAPHS = ("batch_size", "integer_features")
+"""The settings of a user's torch module that do not apply to the nodes of one network."""
 
 
 def check_settings(definition: ModelDefinition, grid: Grid, data: DatasetConfig) -> None:
@@ -32,6 +40,9 @@ def check_settings(definition: ModelDefinition, grid: Grid, data: DatasetConfig)
         for text in grid.values("descriptors"):
             _check_chirality(parse_descriptors(text)[1].get("chirality", False), data)
         _check_estimator(definition.learner, grid, data.target_kind)
+    elif data.task == TASKS["nodes"] and possible_adapters(definition.learner) == (TORCH_ADAPTER,):
+        for name in filter(grid.values, _FOR_WHOLE_GRAPHS):
+            raise ValueError(f"`{name}` is for whole graphs, and has no effect on nodes.")
 
 
 def _check_chirality(is_wanted: bool, data: DatasetConfig) -> None:

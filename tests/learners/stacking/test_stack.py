@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 from sklearn.svm import LinearSVC
 
+from fairfold.data.scaling import scaled
 from fairfold.learners.stacking.inner_folds import assign_folds, missing_classes
-from fairfold.learners.stacking.scaling import scaled
 from fairfold.stacking import StackedClassifier
 from networks import homophilous
 

@@ -20,6 +20,7 @@ from fairfold.core.epochs import training_key, watches_metric
 from fairfold.core.learner import Checkpoint, Cost, Fit, Fold, Inputs, Learner, Point
 from fairfold.data.features import GraphData
 from fairfold.data.labels import TargetKind
+from fairfold.data.network import Network
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn import timing
 from fairfold.learners.gnn.engine import states, stopping
@@ -32,6 +33,8 @@ from fairfold.learners.gnn.training_loop import TrainingLoop, evaluate, in_batch
 
 MAX_FEATURE_CELLS = 2**28
 """The most numbers that the dense node features of a neural model may hold."""
+ALL_NODES = 2**31
+"""The batch size on the nodes of one network, where every pass takes the whole of it."""
 
 
 @dataclass(frozen=True)
@@ -115,8 +118,16 @@ class NeuralLearner(Learner[GraphData, Trained]):
         """Return a model without weights, all of whose other fields are fitted to `fold.train`."""
         train, objective = fold.train.units, OBJECTIVES[fold.train.labels.kind].fit(fold)
         architecture = self.architecture(point, data, train)
-        vocabulary, size = data.vocabulary(train), self.evaluation_size(point)
+        vocabulary, size = self._reading(point, data, train)
         return Trained(vocabulary, len(fold.classes), architecture, size, {}, objective)
+
+    def _reading(
+        self, point: Point, data: GraphData | Network, train: Array
+    ) -> tuple[list[str], int]:
+        """Return the feature columns that a model reads, and its batch size in evaluation."""
+        if isinstance(data, Network):
+            return list(data.feature_names), ALL_NODES
+        return data.vocabulary(train), self.evaluation_size(point)
 
     def training_loop(
         self, model: Trained, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int
@@ -257,9 +268,14 @@ def feature_table(inputs: Inputs[GraphData], vocabulary: list[str], rows: int) -
     Raise a `FairfoldError` if `rows` feature vectors of that width would exceed
     `MAX_FEATURE_CELLS`.
     """
-    if rows * len(vocabulary) > MAX_FEATURE_CELLS:
+    check_feature_cells(rows, len(vocabulary))
+    return inputs.data.table(vocabulary)
+
+
+def check_feature_cells(rows: int, width: int) -> None:
+    """Raise a `FairfoldError` if so many dense feature vectors exceed `MAX_FEATURE_CELLS`."""
+    if rows * width > MAX_FEATURE_CELLS:
         raise FairfoldError(
-            f"{rows:,} feature vectors of width {len(vocabulary):,} are beyond the limit "
+            f"{rows:,} feature vectors of width {width:,} are beyond the limit "
             f"of {MAX_FEATURE_CELLS:,} numbers for a neural model. Choose narrower `features`."
         )
-    return inputs.data.table(vocabulary)

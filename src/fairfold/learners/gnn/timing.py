@@ -90,6 +90,7 @@ class EpochTimer:
         The sample grows until an epoch on it is long enough to extrapolate from.
         """
         graphs, size = len(self.fold.train.units), max(_MIN_GRAPHS, point["batch_size"])
+        size = size if isinstance(self.data, GraphData) else graphs
         while True:
             loop = self._sample_loop(point, size)
             seconds = _time_epoch(loop)
@@ -110,7 +111,7 @@ class EpochTimer:
         _time_epoch(self._sample_loop(point, point["batch_size"], largest=True))
         inputs, _ = self._sample(point, max(_MIN_GRAPHS, point["batch_size"]))
         prepared = sum(array.nbytes for array in inputs.prepared.arrays.values())
-        return prepared * len(self.data.graphs) / len(inputs.data.graphs)
+        return prepared and prepared * len(self.data.graphs) / len(inputs.data.graphs)
 
     def _sample_loop(self, point: Point, size: int, largest: bool = False) -> TrainingLoop:
         """Return a loop that trains, on a sample, the network that the whole fold would get."""
@@ -136,8 +137,11 @@ def sample_fold(
     """Return a sample of the fold as a data set of its own, with the matching fold.
 
     It has at most `graphs` training graphs, spread evenly over the graph sizes, and validation
-    graphs in proportion. With `largest`, each part includes its largest graph.
+    graphs in proportion. With `largest`, each part includes its largest graph. The nodes
+    of one network are not sampled, since each pass takes them all.
     """
+    if not isinstance(data, GraphData):
+        return data, fold
     fraction, sizes = min(graphs / len(fold.train.units), 1), np.diff(data.graphs.node_offsets)
     chosen: list[Array] = []
     parts = []

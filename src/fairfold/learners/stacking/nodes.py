@@ -6,6 +6,7 @@ from fairfold.bundle import Array, Bundle
 from fairfold.core.learner import Fold, Inputs, Point
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.network import Network
+from fairfold.data.scaling import Scaling, scaled
 from fairfold.errors import FairfoldError
 from fairfold.learners.stacking.base import Classifier
 from fairfold.learners.stacking.ceiling import Ceiling, CeilingModel
@@ -17,7 +18,6 @@ from fairfold.learners.stacking.learner import (
     features_of,
     relations_of,
 )
-from fairfold.learners.stacking.scaling import Scaling, scaled
 from fairfold.learners.stacking.stack import Instances
 
 

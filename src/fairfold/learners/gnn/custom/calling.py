@@ -42,7 +42,7 @@ class ModuleWrapper(nn.Module):
         with torch.enable_grad(), failing_as(type(self.module).__name__), ExitStack() as hooks:
             for layer in embeddings_of(self.module):
                 hooks.callback(layer.register_forward_pre_hook(self._refuse_floats).remove)
-            output = _first(self._output(collate()))
+            output = first_output(self._output(collate()))
         self._reader.inspect(output)
 
     def _refuse_floats(self, _layer: nn.Module, arguments: tuple[Any, ...]) -> None:
@@ -57,7 +57,7 @@ class ModuleWrapper(nn.Module):
         batch = collate()
         with failing_as(type(self.module).__name__, lambda: self._place_of_failure(collate)):
             output = self._output(batch)
-        scores = self._scores(_first(output), batch)
+        scores = self._scores(first_output(output), batch)
         if self._auxiliary is None:
             return scores
         return Penalised(scores, self._auxiliary(self.module, batch, output))
@@ -107,7 +107,7 @@ def embeddings_of(module: nn.Module) -> list[nn.Module]:
     return [m for m in module.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)]
 
 
-def _first(output: Any) -> Any:
+def first_output(output: Any) -> Any:
     return output[0] if isinstance(output, tuple | list) else output
 
 

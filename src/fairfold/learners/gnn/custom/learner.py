@@ -19,6 +19,7 @@ from fairfold.core.stable_ids import stable_id
 from fairfold.data.edge_features import edge_table, edge_vocabulary
 from fairfold.data.features import GraphData
 from fairfold.data.labels import TargetKind
+from fairfold.data.network import Network
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom import settings
 from fairfold.learners.gnn.custom.batches import PygBatcher
@@ -28,6 +29,7 @@ from fairfold.learners.gnn.custom.calling import (
     embeddings_of,
     extra_outputs_loss,
 )
+from fairfold.learners.gnn.custom.nodes import DataBatcher, NodeModuleWrapper
 from fairfold.learners.gnn.custom.optimisers import (
     KEYWORDS,
     UserOptimiserConfig,
@@ -36,6 +38,7 @@ from fairfold.learners.gnn.custom.optimisers import (
 from fairfold.learners.gnn.custom.outputs import READERS
 from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
 from fairfold.learners.gnn.learner import NeuralLearner, Trained, check_device, feature_table
+from fairfold.learners.gnn.nodes.features import fit_features
 
 log = logging.getLogger(__name__)
 
@@ -75,12 +78,12 @@ class ModuleLearner(NeuralLearner):
         settings.arguments_for(self._module, self.complete(point))
         return {}
 
-    def prepare(self, data: GraphData, needs: Point) -> Bundle:
-        if not isinstance(data, GraphData):
-            raise FairfoldError("a torch module is only for whole graphs.")
+    def prepare(self, data: GraphData | Network, needs: Point) -> Bundle:
+        if not (isinstance(data, GraphData) or _is_of_nodes(data)):
+            raise FairfoldError("a torch module is only for whole graphs, or for nodes.")
         return Bundle()
 
-    def architecture(self, point: Point, data: GraphData, train: Array) -> Json:
+    def architecture(self, point: Point, data: GraphData | Network, train: Array) -> Json:
         """Return what builds the network, after refusing settings that cannot take effect.
 
         Only training comes here, so a model that was saved with such a setting still predicts.
@@ -93,11 +96,13 @@ class ModuleLearner(NeuralLearner):
                     check_read(bound.function, bound.call.keywords)
         architecture = {
             "arguments": settings.arguments_for(self._module, point),
-            "edge_vocabulary": edge_vocabulary(data.graphs, train),
             "transforms": point["transforms"],
             "integer_features": point.get("integer_features", False),
             "auxiliary_loss": point["auxiliary_loss"],
         }
+        if isinstance(data, Network):
+            return architecture | {"features": fit_features(data, train, "none")}
+        architecture["edge_vocabulary"] = edge_vocabulary(data.graphs, train)
         if _has_ogb_features(data) and self._takes_indices(point, architecture["arguments"]):
             return architecture | {"edge_vocabulary": [], "integer_features": True, "indices": True}
         if architecture["integer_features"]:
@@ -120,11 +125,13 @@ class ModuleLearner(NeuralLearner):
         score = "accuracy" if kind is TargetKind.CLASSIFICATION else "metric"
         return UserOptimiserConfig(module=self._module, score=score, point=point)
 
-    def batcher(self, inputs: Inputs[GraphData], model: Trained) -> PygBatcher:
+    def batcher(self, inputs: Inputs[Any], model: Trained) -> PygBatcher | DataBatcher:
         """Return a batcher, reusing the last one if it fits.
 
         Transforms are slow, and the points of a fold mostly ask for the same ones.
         """
+        if isinstance(inputs.data, Network):
+            return self._node_batcher(inputs, model.architecture)
         edges, calls = model.architecture["edge_vocabulary"], model.architecture["transforms"]
         data, integer_features = inputs.data, model.architecture["integer_features"]
         indices = model.architecture.get("indices", False)
@@ -137,6 +144,11 @@ class ModuleLearner(NeuralLearner):
             self._cached = data, key, batcher
         return self._cached[2]
 
+    def _node_batcher(self, inputs: Inputs[Network], architecture: Json) -> DataBatcher:
+        check_device(inputs.device)
+        transforms = [(c, self._resolve("transforms", c)()) for c in architecture["transforms"]]
+        return DataBatcher(inputs.data, architecture["features"], transforms, inputs.device)
+
     def build(self, model: Trained, batcher: Any) -> nn.Module:
         sample, kind = batcher.sample(), model.objective.kind
         is_binary = kind is TargetKind.CLASSIFICATION and model.classes == 2
@@ -148,7 +160,8 @@ class ModuleLearner(NeuralLearner):
         }
         if not sample.num_edge_features:  # PyG's layers take None for no edge features.
             counts["$edge_features"] = None
-        network = ModuleWrapper(
+        wrapper = NodeModuleWrapper if isinstance(batcher, DataBatcher) else ModuleWrapper
+        network = wrapper(
             self._instance(model.architecture["arguments"], counts),
             READERS[kind](self._module.__name__, model.classes),
             self._auxiliary(model.architecture["auxiliary_loss"]),
@@ -184,6 +197,11 @@ class ModuleLearner(NeuralLearner):
         if isinstance(setting, str):
             return self._resolve("auxiliary_loss", setting)
         return None if setting is None else extra_outputs_loss(setting)
+
+
+def _is_of_nodes(data: Any) -> bool:
+    """Return whether the units are the nodes of a network, and not documents of several."""
+    return isinstance(data, Network) and data.unit_offsets is None
 
 
 def _has_ogb_features(data: GraphData) -> bool:

@@ -1,13 +1,15 @@
 """Feature scaling, fitted on the training nodes. Columns of zeros and ones stay as they are."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from fairfold.bundle import Array
-from fairfold.learners.stacking.relations import Matrix
+
+Matrix: TypeAlias = Any
+"""One of SciPy's matrices in compressed sparse rows."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+"""A user's module on the nodes of one network. What it is given holds no label and no mask."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch_geometric.data import Data
+
+from fairfold.bundle import Array, Json
+from fairfold.core.library_errors import failing_as
+from fairfold.data.network import Network
+from fairfold.errors import FairfoldError
+from fairfold.learners.gnn.custom.batches import Transforms
+from fairfold.learners.gnn.custom.calling import ModuleWrapper, first_output
+from fairfold.learners.gnn.learner import ALL_NODES, check_feature_cells
+from fairfold.learners.gnn.nodes.features import node_features
+from fairfold.learners.gnn.training_loop import Penalised, seed_globals
+
+log = logging.getLogger(__name__)
+
+
+class WholeNetwork(NamedTuple):
+    """The network, copied at each call since a module may change it, and the nodes to score."""
+
+    copy: Callable[[], Data]
+    nodes: Array
+
+    def __call__(self) -> Data:
+        return self.copy()
+
+
+class DataBatcher:
+    """Gives a network as PyG's `Data`, after any transforms, with each choice of nodes."""
+
+    min_last_batch = ALL_NODES
+
+    def __init__(
+        self, network: Network, features: Json, transforms: Transforms, device: str
+    ) -> None:
+        check_feature_cells(len(network), network.width)
+        links = torch.from_numpy(network.links.T.astype(np.int64, order="C"))
+        x = torch.tensor(
+            node_features(network, features).toarray(), dtype=torch.get_default_dtype()
+        )
+        data = Data(x, links[1:], **({"edge_type": links[0]} if network.link_types[1:] else {}))
+        seed_globals(0, "cpu")
+        for text, transform in transforms:
+            with failing_as(f"the transform {text}"):
+                data = transform(data)
+            if not isinstance(data, Data) or data.num_nodes != len(network):
+                raise FairfoldError(f"the transform {text} must return a graph of the same nodes.")
+        if "edge_index" in data and data.is_directed():
+            _warn_of_direction()
+        self.device, self._data = device, data.to(device)
+        self.sample = self(np.arange(len(network)))
+
+    def __call__(self, graphs: Array, record: bool = False) -> WholeNetwork:
+        return WholeNetwork(self._data.clone, graphs)
+
+
+@cache
+def _warn_of_direction() -> None:
+    log.warning(
+        "Warning: your module gets directed links, and the shipped GNNs use both directions. For "
+        "the same, give it `transforms: ToUndirected`."
+    )
+
+
+class NodeModuleWrapper(ModuleWrapper):
+    """Wraps a module that scores every node, so that it returns the scores of those asked for."""
+
+    def forward(self, collate: Any) -> torch.Tensor | Penalised:
+        data, name, reader = collate(), type(self.module).__name__, self._reader
+        nodes = data.num_nodes
+        with failing_as(name):
+            output = self._output(data)
+        first = first_output(output)
+        if not torch.is_tensor(first) or (scores := reader.scores(first, nodes)) is None:
+            raise FairfoldError(
+                f"{name} must return a score for each node and class, here "
+                f"{(nodes, reader.columns)}, and gave "
+                f"{tuple(getattr(first, 'shape', ())) or type(first).__name__}. A parameter with "
+                "the value `$classes` gets the number of columns."
+            )
+        scores = scores[torch.tensor(collate.nodes, device=scores.device)]
+        if self._auxiliary is None:
+            return scores
+        return Penalised(scores, self._auxiliary(self.module, data, output))
