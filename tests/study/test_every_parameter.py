@@ -46,6 +46,7 @@ OTHER = {
     "epochs": 1,
     "fingerprints": "torsions",
     "height": 1,
+    "input_dropout": 0.3,
     "iterations": 1,
     "k": 20,
     "largest_graph": 40,
