@@ -33,6 +33,7 @@ def test_compiled_epochs_equal_those_of_plain_torch(weights, hidden, batch_size)
     assert not isinstance(plain, FingerprintTrainingLoop)
     for number, rate in enumerate([0.01, 0.1, 0.001]):
         assert compiled.epoch(number, rate) == pytest.approx(plain.epoch(number, rate), rel=1e-9)
+        assert compiled.training_loss == pytest.approx(plain.training_loss, rel=1e-9)
     for name, expected in plain.weights().items():
         np.testing.assert_allclose(compiled.weights()[name], expected, atol=1e-9)
 

@@ -84,11 +84,15 @@ def test_epochs_on_every_path_follow_a_plain_loop_with_torchs_loss(architecture,
     for number in range(2):
         assert fast.epoch(number, 0.01) == pytest.approx(plain.epoch(number, 0.01), rel=1e-9)
         torch.manual_seed(3 + 1 + number)
+        total = 0
         for batch in torch.tensor(epoch_order(fold, 3, number)).split(8):
             scores, y = network(batcher(fold.train.units[batch])), torch.tensor(truth[batch])
             optimiser.zero_grad()
-            TORCH_LOSSES[kind](scores[~y.isnan()], y[~y.isnan()]).backward()
+            (loss := TORCH_LOSSES[kind](scores[~y.isnan()], y[~y.isnan()])).backward()
+            total += loss.nan_to_num().item() * len(batch)
             optimiser.step()
+        for loop in (fast, plain):
+            assert loop.training_loss == pytest.approx(total / len(truth), rel=1e-9)
     for name, expected in stock.weights().items():
         np.testing.assert_allclose(plain.weights()[name], expected, atol=1e-9, rtol=0)
         np.testing.assert_allclose(fast.weights()[name], expected, atol=1e-9, rtol=0)

@@ -49,11 +49,11 @@ class FingerprintTrainingLoop(TrainingLoop):
         sums = sparse.csr_array(members[::-1], shape) @ sparse.csr_array(table)
         self._sums = Counts(sums.indptr, sums.indices, sums.data.astype(transposed.numpy().dtype))
 
-    def _train(self, graphs: Array, targets: Array, learning_rate: float, seed: int) -> None:
+    def _train(self, graphs: Array, targets: Array, learning_rate: float, seed: int) -> float:
         optimiser = cast(FlatOptimiser, self._optimiser)
         matrix = np.ascontiguousarray(targets.reshape(len(graphs), -1), np.float64)
         class_weights = np.array(self._fold.weights or [1] * len(self._fold.classes), np.float64)
-        optimiser.steps = _epoch(
+        optimiser.steps, loss = _epoch(
             (*self._sums,),
             (graphs, matrix),
             (self._objective.loss_number, class_weights),
@@ -65,6 +65,7 @@ class FingerprintTrainingLoop(TrainingLoop):
             learning_rate,
             float(optimiser.config.weight_decay),
         )
+        return float(loss)
 
     def _evaluate(self) -> tuple[Array, float]:
         _, scores = _forward((*self._sums,), self._fold.validation.units, (*self._parameters,))
@@ -83,18 +84,19 @@ def _epoch(
     steps: int,
     learning_rate: float,
     weight_decay: float,
-) -> int:
-    """Train for one epoch with Adam, and return the number of steps taken since training began."""
-    (graphs, targets), (loss, class_weights) = examples, objective
+) -> tuple[int, float]:
+    """Train for one epoch with Adam. Return the steps since training began, and the mean loss."""
+    (graphs, targets), (loss, class_weights), total = examples, objective, 0.0
     for start in range(0, len(graphs), batch_size):
         span = slice(start, start + batch_size)
         states, scores = _forward(sums, graphs[span], parameters)
         dscores = np.empty_like(scores)
-        loss_and_gradient(scores, targets[span], loss, class_weights, dscores)
+        mean = loss_and_gradient(scores, targets[span], loss, class_weights, dscores)
+        total += mean * len(scores)
         _backward(sums, graphs[span], parameters, grads, states, dscores)
         steps += 1
         adam(*buffers, steps, learning_rate, weight_decay)
-    return steps
+    return steps, total / len(graphs)
 
 
 @kernel

@@ -35,6 +35,11 @@ class TrainingLoop:
     With a `metric`, each epoch's validation predictions are scored by that too.
     """
 
+    training_loss: float
+    """The last epoch's mean loss over its batches, weighted by size. Each is before its step."""
+    validation_outputs: Array
+    """The network's outputs for the validation graphs after the last epoch."""
+
     def __init__(
         self,
         network: nn.Module,
@@ -80,19 +85,29 @@ class TrainingLoop:
         order = epoch_order(self._fold, self._seed, number)
         graphs, targets = self._fold.train.units[order], self._targets[order]
         with numerics():
-            self._train(graphs, targets, learning_rate, self._seed + 1 + number)
+            seed = self._seed + 1 + number
+            self.training_loss = self._train(graphs, targets, learning_rate, seed)
             validation = self._validate()
         self._optimiser.end_epoch(validation)
         return validation
 
-    def _train(self, graphs: Array, targets: Array, learning_rate: float, seed: int) -> None:
+    def _train(self, graphs: Array, targets: Array, learning_rate: float, seed: int) -> float:
+        """Take a step on each batch, and return the mean loss."""
         # Seeding each epoch keeps dropout clear of whatever draws numbers between epochs.
         seed_globals(seed, self._batcher.device)
         self.network.train()
         starts = range(0, max(len(graphs) + 1 - self._batcher.min_last_batch, 1), self._batch_size)
-        for span in starmap(slice, pairwise([*starts, len(graphs)])):
-            backward = partial(self._backward, graphs[span], targets[span])
-            self._optimiser.minimise(backward, learning_rate)
+        losses: dict[int, State] = {}  # They are read at the end, so that no step waits for a GPU.
+
+        def backward(span: slice) -> State:
+            loss = self._backward(graphs[span], targets[span])
+            losses.setdefault(span.start, loss.data)  # LBFGS asks again within its step.
+            return loss
+
+        bounds = [*starts, len(graphs)]
+        for span in starmap(slice, pairwise(bounds)):
+            self._optimiser.minimise(partial(backward, span), learning_rate)
+        return sum(float(losses[a]) * (b - a) for a, b in pairwise(bounds)) / len(graphs)
 
     def _backward(self, graphs: Array, targets: Array) -> State:
         """Compute the gradients of the loss on one batch, and return that loss."""
@@ -109,6 +124,7 @@ class TrainingLoop:
 
     def _validate(self) -> Validation:
         scores, penalty = self._evaluate()
+        self.validation_outputs = scores
         objective, truth = self._objective, self._fold.validation.labels
         loss = float(objective.loss(Value(scores), self._validation_targets).data) + penalty
         validation = {"loss": loss, **objective.validation(scores, truth)}
