@@ -1,4 +1,4 @@
-"""Node features: one-hot labels, attributes, the constant 1 or the degree, side by side."""
+"""Node features: one-hot labels, attributes, the constant 1, degrees and positional encodings."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from scipy import sparse
 
 from fairfold.bundle import Array, Bundle
 from fairfold.data.feature_names import VALUE_SEPARATOR
+from fairfold.data.feature_parts import Part
 from fairfold.data.graphs import Graphs
 from fairfold.data.ragged import positions_of
 from fairfold.errors import FairfoldError
@@ -21,7 +22,7 @@ class NodeFeatures:
     """The nodes' feature vectors, stored as a table of the distinct ones and an index into it."""
 
     parts: tuple[str, ...]
-    """The kinds of feature, in order: `labels`, `attributes`, `constant` or `degree`."""
+    """The kinds of feature, in order, such as `labels`, `laplacian`, or `degree` in either form."""
     columns: tuple[str, ...]
     table: sparse.csr_array
     rows: Array
@@ -79,6 +80,12 @@ class GraphData:
         table[:, shared] = self.features.table[:, own_columns].toarray()
         return table
 
+    def encoding(self, name: str) -> Array:
+        """Return the columns of the encoding `random_walk` or `laplacian`, with a row a node."""
+        columns = [column for column in self.features.columns if column.startswith(f"{name} #")]
+        encoded: Array = self.table(columns)[self.features.rows]
+        return encoded
+
 
 @dataclass(frozen=True)
 class _Block:
@@ -103,7 +110,8 @@ def node_features(graphs: Graphs, parts: Sequence[str], full_range: bool = False
     graphs. With `full_range` they get one for every whole number from the least to the greatest,
     and models keep them all, as in the study of Errica et al.
     """
-    blocks = [block for part in parts for block in _blocks(graphs, part, full_range)]
+    parsed = [Part.parse(part) for part in parts]
+    blocks = [block for part in parsed for block in _blocks(graphs, part, full_range)]
     _, first, rows = np.unique(
         np.hstack([block.values for block in blocks]),
         axis=0,
@@ -112,7 +120,7 @@ def node_features(graphs: Graphs, parts: Sequence[str], full_range: bool = False
     )
     columns = tuple(name for block in blocks for name in block.columns)
     return NodeFeatures(
-        parts=tuple(parts),
+        parts=tuple(part.kind for part in parsed),
         columns=columns,
         table=sparse.hstack([block.matrix(first) for block in blocks], format="csr"),
         rows=rows.astype(np.int32),
@@ -120,19 +128,30 @@ def node_features(graphs: Graphs, parts: Sequence[str], full_range: bool = False
     )
 
 
-def _blocks(graphs: Graphs, part: str, full_range: bool) -> Iterator[_Block]:
-    match part:
+def _blocks(graphs: Graphs, part: Part, full_range: bool) -> Iterator[_Block]:
+    match part.name:
         case "constant":
-            yield _Block([part], np.ones((graphs.nodes, 1)))
+            yield _Block([part.name], np.ones((graphs.nodes, 1)))
         case "degree":
-            yield _Block([part], graphs.degrees[:, None])
+            yield _Block([part.name], graphs.degrees[:, None])
+        case "one_hot_degree":
+            yield _one_hot(part.name, graphs.degrees, (), full_range)
+        case "random_walk" | "laplacian" if part.size:
+            yield _encoding(graphs, part.name, part.size)
         case "attributes" if graphs.node_attributes.shape[1]:
             yield _Block(graphs.attribute_names("node"), graphs.node_attributes)
         case "labels" if graphs.node_labels.shape[1]:
             for i, labels in enumerate(graphs.node_labels.T):
                 yield _one_hot(f"label {i + 1}", labels, graphs.node_names, full_range)
         case _:
-            raise FairfoldError(f"the graphs have no node {part}. Choose other `features`.")
+            raise FairfoldError(f"the graphs have no node {part.name}. Choose other `features`.")
+
+
+def _encoding(graphs: Graphs, name: str, size: int) -> _Block:
+    from fairfold.data.encodings import laplacian_eigenvectors, random_walks
+
+    encode = random_walks if name == "random_walk" else laplacian_eigenvectors
+    return _Block([f"{name} #{number + 1}" for number in range(size)], encode(graphs, size))
 
 
 def _one_hot(name: str, labels: Array, names: Sequence[str], full_range: bool) -> _Block:

@@ -88,6 +88,8 @@ class Catalogue(Section):
         """Return the source of a data set's published splits for these features."""
         file = self.datasets[name].splits if name in self.datasets else None
         if isinstance(file, dict):
+            kinds = {part.removeprefix("one_hot_") for part in (features or "").split("+")}
+            features = next((kind for kind in ("degree", "constant") if kind in kinds), features)
             if features not in file:
                 raise FairfoldError(
                     f"{name} has published splits for each of the features {' and '.join(file)}, "

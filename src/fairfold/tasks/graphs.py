@@ -14,10 +14,11 @@ from fairfold.core.stable_ids import stable_id
 from fairfold.core.task import Reading, Scorer, Task, Unseen
 from fairfold.data.edge_features import edge_table, edge_vocabulary
 from fairfold.data.feature_names import VALUE_SEPARATOR
+from fairfold.data.feature_parts import Part
 from fairfold.data.graphs import Graphs
 from fairfold.data.labels import Labels, TargetKind, Values
 from fairfold.data.ragged import owners_of
-from fairfold.errors import FairfoldError, listed, unknown
+from fairfold.errors import FairfoldError, listed
 from fairfold.readers.files.archive import files_at
 from fairfold.readers.files.column_roles import headings_in
 from fairfold.readers.files.feature_encoding import check_columns
@@ -31,7 +32,6 @@ from fairfold.readers.targets.options import target_kind
 if TYPE_CHECKING:
     from fairfold.data.features import GraphData
 
-_PARTS = ("labels", "attributes", "constant", "degree")
 _STRUCTURE_OPTIONS = ("salts", "node_names", "edge_names", "node_label", "edge_label", "stereo")
 """The options that shape the graphs, and with which new data must therefore be read too."""
 _Column = str | int
@@ -101,10 +101,8 @@ class GraphTask(Task["GraphData"]):
         )
 
     def check_features(self, name: str) -> None:
-        parts = name.split("+")
+        parts = [Part.parse(part).name for part in name.split("+")]
         for part in parts:
-            if part not in _PARTS:
-                raise ValueError(f"{unknown('features', part, _PARTS)} Join several with +.")
             if parts.count(part) > 1:
                 raise ValueError(f"'{part}' is given twice.")
 
@@ -180,13 +178,16 @@ class GraphTask(Task["GraphData"]):
     def copies(self, data: "GraphData") -> Bundle:
         """Find the duplicate graphs by structure alone, by node labels, and by node features."""
         from fairfold.data.algorithms.isomorphism import find_duplicates
+        from fairfold.data.features import node_features
 
-        graphs, informative = data.graphs, set(data.features.parts) - {"constant", "degree"}
+        graphs, parts = data.graphs, data.features.parts
+        informative = [part for part in parts if part in ("labels", "attributes")]
         views = {"structure": find_duplicates(graphs, np.zeros(graphs.nodes, np.int32))}
         if graphs.node_labels.shape[1]:
             views["labels"] = find_duplicates(graphs, _label_colours(graphs))
         if "attributes" in informative:
-            views["features"] = find_duplicates(graphs, data.features.rows)
+            # Encodings follow from the structure, but for round-off and the order of the nodes.
+            views["features"] = find_duplicates(graphs, node_features(graphs, informative).rows)
         else:
             views["features"] = views["labels" if informative else "structure"]
         if graphs.smiles:  # Stereoisomers have equal graphs, but a fingerprint can tell them apart.
@@ -225,7 +226,8 @@ def _new_node_labels(data: "GraphData", known: Sequence[str]) -> dict[str, int]:
     features = data.features
     new = sorted(set(features.columns) - set(known))
     holds = features.table[:, [features.columns.index(name) for name in new]].sum(axis=1) != 0
-    return _unseen_labels_note("nodes", new, int(holds[features.rows].sum()))
+    names = [name.replace(f"one_hot_degree{VALUE_SEPARATOR}", "degree ") for name in new]
+    return _unseen_labels_note("nodes", names, int(holds[features.rows].sum()))
 
 
 def _new_edge_labels(graphs: Graphs, columns: set[str]) -> dict[str, int]:

@@ -35,6 +35,8 @@ class Collation(NamedTuple):
         return self.collate(np.array([graph]))
 
 
+_ENCODINGS = {"random_walk": "random_walk_pe", "laplacian": "laplacian_eigenvector_pe"}
+"""The positional encodings among the features, and the attributes that PyG has for them."""
 _EMPTY_BATCH = Batch()
 """Copying it is several times faster than calling the constructor."""
 
@@ -155,6 +157,10 @@ def _flats(
         "x": _Flat(padded[torch.from_numpy(rows)], offsets_of(sizes.clip(min=1))),
         "edge_index": _Flat(torch.from_numpy(ends), arcs, -1, is_node_index=True),
     }
+    for name in filter(_ENCODINGS.__contains__, data.features.parts):
+        encoded = np.insert(data.encoding(name), graphs.node_offsets[:-1][sizes == 0], 0, axis=0)
+        values = torch.from_numpy(encoded).to(torch.get_default_dtype())
+        flats[_ENCODINGS[name]] = _Flat(values, flats["x"].offsets)
     if edges.shape[1]:
         flats["edge_attr"] = _Flat(torch.tensor(edges, dtype=dtype), arcs)
     if "weight" in edge_vocabulary:

@@ -17,6 +17,7 @@ from fairfold.core.learner import Inputs, Point
 from fairfold.core.library_errors import failing_as
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.edge_features import edge_table, edge_vocabulary
+from fairfold.data.feature_parts import ENCODINGS
 from fairfold.data.features import GraphData
 from fairfold.data.labels import TargetKind
 from fairfold.data.network import Network
@@ -205,9 +206,9 @@ def _is_of_nodes(data: Any) -> bool:
 
 
 def _has_ogb_features(data: GraphData) -> bool:
-    """Return whether the features are OGB's atom and bond indices, and nothing else."""
+    """Return whether the features are OGB's atom and bond indices, and at most encodings."""
     columns = data.graphs.node_labels.shape[1], data.graphs.edge_labels.shape[1]
-    return columns == _OGB_COLUMNS and data.features.parts == ("labels",)
+    return columns == _OGB_COLUMNS and set(data.features.parts) - set(ENCODINGS) == {"labels"}
 
 
 @cache
