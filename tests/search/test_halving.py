@@ -83,6 +83,8 @@ MODELS = {
     "gin": {"learner": "gin", "grid": "small", "layers": 2, "hidden": [2, 3, 4, 5], "dropout": 0.5},
     "own": {"learner": "own_models:ByParts", "learning_rate": [0.1, 0.03, 0.01, 0.001]}
     | {"scheduler": "StepLR(2, gamma=0.9)", "stop_on": ["loss", "accuracy"]},
+    "cycle": {"learner": "own_models:ByParts", "weight_decay": [0.1, 0.03, 0.01, 0.001]}
+    | {"scheduler": "OneCycleLR(0.1)", "stop_on": ["loss", "accuracy"]},
 }
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, pairwise
 
-from fairfold.core.epochs import DEFAULT_EPOCHS, training_key
+from fairfold.core.epochs import DEFAULT_EPOCHS, stopped_at, training_key
 from fairfold.core.learner import Point
 from fairfold.core.search import Evaluate, Round, Search
 from fairfold.protocol.records import Trial, total
@@ -96,7 +96,7 @@ def _epochs_of(point: Point) -> int:
 
 
 def _shortened(point: Point, epochs: int) -> Point:
-    return point if _epochs_of(point) <= epochs else {**point, "epochs": epochs}
+    return point if _epochs_of(point) <= epochs else stopped_at(point, epochs)
 
 
 def _rank(trial: Trial, position: int) -> tuple[float, int]:

@@ -16,7 +16,7 @@ import torch
 from torch import nn
 
 from fairfold.bundle import Array, Bundle, Json
-from fairfold.core.epochs import training_key, watches_metric
+from fairfold.core.epochs import stopped_at, training_key, watches_metric
 from fairfold.core.learner import Checkpoint, Cost, Fit, Fold, Inputs, Learner, Point
 from fairfold.data.features import GraphData
 from fairfold.data.labels import TargetKind
@@ -28,6 +28,7 @@ from fairfold.learners.gnn.engine.batches import Batcher, Batches
 from fairfold.learners.gnn.engine.lifting import lift
 from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
+from fairfold.learners.gnn.engine.schedules import rate_factor
 from fairfold.learners.gnn.objectives import OBJECTIVES, Objective, load_objective
 from fairfold.learners.gnn.training_loop import TrainingLoop, evaluate, in_batches, seed_globals
 
@@ -78,13 +79,13 @@ class NeuralLearner(Learner[GraphData, Trained]):
 
     def learning_rate(self, point: Point, epoch: int) -> float:
         """Return the learning rate of an epoch. Epochs count from 0."""
-        return float(point["learning_rate"])
+        return float(point["learning_rate"]) * rate_factor(point, epoch)
 
     def optimiser_config_for(
         self, point: Point, kind: TargetKind = TargetKind.CLASSIFICATION
     ) -> OptimiserConfig:
-        """Return the learner's optimiser config with the point's weight decay."""
-        return replace(self.optimiser_config, weight_decay=point["weight_decay"])
+        """Return the learner's optimiser config with the point's settings."""
+        return self.optimiser_config.at(point)
 
     def evaluation_size(self, point: Point) -> int:
         """Return the batch size for validation and prediction.
@@ -221,7 +222,7 @@ class NeuralLearner(Learner[GraphData, Trained]):
 
     def without_validation(self, point: Point, report: Json) -> Point | None:
         """Return the point that trains up to the best epoch of model selection, and ends there."""
-        return {**point, "stop_on": "last", "epochs": max(report["best_epoch"], 1)}
+        return {**stopped_at(point, max(report["best_epoch"], 1)), "stop_on": "last"}
 
     def save(self, model: Trained) -> Bundle:
         meta = {

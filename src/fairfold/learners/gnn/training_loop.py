@@ -54,7 +54,8 @@ class TrainingLoop:
     ) -> None:
         self.network, self._batcher, self._fold = network, batcher, fold
         self._batch_size, self._seed = batch_size, seed
-        self._optimiser = optimiser_config.build(network, batcher.device)
+        batches = len(self._bounds(len(fold.train.units))) - 1
+        self._optimiser = optimiser_config.build(network, batcher.device, batches)
         self._network_state = NetworkState(network)
         self._objective, self._metric = objective, metric
         self._targets = objective.targets(fold.train.labels)
@@ -96,7 +97,6 @@ class TrainingLoop:
         # Seeding each epoch keeps dropout clear of whatever draws numbers between epochs.
         seed_globals(seed, self._batcher.device)
         self.network.train()
-        starts = range(0, max(len(graphs) + 1 - self._batcher.min_last_batch, 1), self._batch_size)
         losses: dict[int, State] = {}  # They are read at the end, so that no step waits for a GPU.
 
         def backward(span: slice) -> State:
@@ -104,10 +104,15 @@ class TrainingLoop:
             losses.setdefault(span.start, loss.data)  # LBFGS asks again within its step.
             return loss
 
-        bounds = [*starts, len(graphs)]
+        bounds = self._bounds(len(graphs))
         for span in starmap(slice, pairwise(bounds)):
             self._optimiser.minimise(partial(backward, span), learning_rate)
         return sum(float(losses[a]) * (b - a) for a, b in pairwise(bounds)) / len(graphs)
+
+    def _bounds(self, graphs: int) -> list[int]:
+        """Return where each batch of an epoch on so many graphs starts, and where the last ends."""
+        starts = range(0, max(graphs + 1 - self._batcher.min_last_batch, 1), self._batch_size)
+        return [*starts, graphs]
 
     def _backward(self, graphs: Array, targets: Array) -> State:
         """Compute the gradients of the loss on one batch, and return that loss."""

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 import torch_geometric.transforms
 from torch import nn
-from torch.optim import lr_scheduler
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.core.keywords import check_read
@@ -34,10 +33,13 @@ from fairfold.learners.gnn.custom.nodes import DataBatcher, NodeModuleWrapper
 from fairfold.learners.gnn.custom.optimisers import (
     KEYWORDS,
     UserOptimiserConfig,
+    check_schedule,
     is_scheduled_by_validation,
+    nominal_rate,
 )
 from fairfold.learners.gnn.custom.outputs import READERS
 from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
+from fairfold.learners.gnn.engine.schedules import rate_factor
 from fairfold.learners.gnn.learner import NeuralLearner, Trained, check_device, feature_table
 from fairfold.learners.gnn.nodes.features import fit_features
 
@@ -46,7 +48,6 @@ log = logging.getLogger(__name__)
 _CALLS = {
     "transforms": ("transform", torch_geometric.transforms),
     "optimiser": ("optimiser", torch.optim),
-    "scheduler": ("scheduler", lr_scheduler),
     "auxiliary_loss": ("auxiliary loss", None),
 }
 """The settings that are written as calls, each with its name in messages and its library."""
@@ -69,7 +70,7 @@ class ModuleLearner(NeuralLearner):
         return {name: completed[name] for name in completed if name in point or name not in absent}
 
     def learning_rate(self, point: Point, epoch: int) -> float:
-        return float(point.get("learning_rate", settings.TRAINING["learning_rate"][1]))
+        return nominal_rate(point) * rate_factor(settings.for_training(self._module, point), epoch)
 
     def group(self, points: Sequence[Point]) -> Iterable[Sequence[Point]]:
         return settings.shared_trainings(self._module, points)
@@ -90,6 +91,7 @@ class ModuleLearner(NeuralLearner):
         Only training comes here, so a model that was saved with such a setting still predicts.
         """
         settings.check_arguments(self._module, point)
+        check_schedule(settings.for_training(self._module, point))
         for name in _CALLS:
             for text in point[name] if name == "transforms" else [point[name]]:
                 if text and isinstance(text, str):
@@ -124,7 +126,8 @@ class ModuleLearner(NeuralLearner):
         self, point: Point, kind: TargetKind = TargetKind.CLASSIFICATION
     ) -> OptimiserConfig:
         score = "accuracy" if kind is TargetKind.CLASSIFICATION else "metric"
-        return UserOptimiserConfig(module=self._module, score=score, point=point)
+        training = settings.for_training(self._module, point)
+        return UserOptimiserConfig(module=self._module, score=score, point=training)
 
     def batcher(self, inputs: Inputs[Any], model: Trained) -> PygBatcher | DataBatcher:
         """Return a batcher, reusing the last one if it fits.

@@ -6,14 +6,26 @@ from typing import Any
 from torch import nn
 
 from fairfold.bundle import Array, Json
+from fairfold.core.epochs import COSINE
 from fairfold.core.learner import Point
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.features import GraphData
+from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom import settings
+from fairfold.learners.gnn.custom.optimisers import check_schedule
+from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
 from fairfold.learners.gnn.learner import NeuralLearner, Trained
 
-_ONLY_FOR_PYG = {"transforms", "integer_features", "optimiser", "scheduler", "auxiliary_loss"}
+_CHOICES: dict[str, list[Any]] = {
+    "optimiser": ["Adam", "AdamW"],
+    "scheduler": [None, COSINE],
+    "scheduler_step": ["epoch"],
+    "transforms": [[]],
+    "integer_features": [False],
+    "auxiliary_loss": [None],
+}
+"""The only values that a lifted module takes for some settings of a PyG module."""
 
 
 @stable_id("lifted-adapter")
@@ -25,10 +37,21 @@ class LiftedLearner(NeuralLearner):
 
     def complete(self, point: Point) -> Point:
         completed = settings.with_defaults(point)
-        for name in sorted(_ONLY_FOR_PYG):
-            if completed[name] != settings.TRAINING[name][1]:
-                raise FairfoldError(f"a lifted module trains with Adam, and takes no `{name}`.")
+        for name, value in settings.for_training(self._module, completed).items():
+            if value not in _CHOICES.get(name, [value]):
+                raise FairfoldError(
+                    "a lifted module trains with Adam or AdamW, at a constant rate or with "
+                    f"`scheduler: cosine`, and takes no `{name}` such as {value}."
+                )
         return completed
+
+    def learning_rate(self, point: Point, epoch: int) -> float:
+        return super().learning_rate(settings.for_training(self._module, point), epoch)
+
+    def optimiser_config_for(
+        self, point: Point, kind: TargetKind = TargetKind.CLASSIFICATION
+    ) -> OptimiserConfig:
+        return super().optimiser_config_for(settings.for_training(self._module, point), kind)
 
     def group(self, points: Sequence[Point]) -> Iterable[Sequence[Point]]:
         return settings.shared_trainings(self._module, points)
@@ -40,6 +63,7 @@ class LiftedLearner(NeuralLearner):
 
     def architecture(self, point: Point, data: GraphData, train: Array) -> Json:
         settings.check_arguments(self._module, point)
+        check_schedule(settings.for_training(self._module, point))
         return settings.arguments_for(self._module, point)
 
     def without_validation(self, point: Point, report: Json) -> Point | None:

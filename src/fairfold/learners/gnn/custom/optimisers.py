@@ -3,7 +3,9 @@
 import inspect
 import logging
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -13,7 +15,8 @@ from torch import nn
 from torch.optim import lr_scheduler
 
 from fairfold.bundle import Json
-from fairfold.core.keywords import keywords_read
+from fairfold.core.epochs import COSINE, missing_length, planned_epochs, spans_the_epochs
+from fairfold.core.keywords import check_read, keywords_read
 from fairfold.core.learner import Point
 from fairfold.core.library_errors import failing_as
 from fairfold.errors import FairfoldError
@@ -38,10 +41,10 @@ class UserOptimiserConfig(OptimiserConfig):
     point: Point
     """It has a learning rate or a weight decay only if the study gives one."""
 
-    def build(self, network: nn.Module, device: str) -> Optimiser:
-        optimiser = self._optimiser(network)
-        scheduler = self._scheduler(optimiser)
-        return _ScheduledOptimiser(optimiser, scheduler, self.score, self.module.__name__)
+    def build(self, network: nn.Module, device: str, batches: int = 1) -> Optimiser:
+        optimiser, steps = self._optimiser(network), batches * planned_epochs(self.point)
+        scheduler = self._scheduler(optimiser, steps)
+        return _ScheduledOptimiser(optimiser, scheduler, self, steps)
 
     def _optimiser(self, network: nn.Module) -> Any:
         make = settings.resolve_call(self.point["optimiser"], "optimiser", self.module, torch.optim)
@@ -77,13 +80,52 @@ class UserOptimiserConfig(OptimiserConfig):
                 raise _no_effect(setting, f"the optimiser {make.text} takes no `{keyword}`")
         return keywords
 
-    def _scheduler(self, optimiser: Any) -> Any:
-        if not (text := self.point["scheduler"]):
+    def _scheduler(self, optimiser: Any, steps: int) -> Any:
+        """Return the torch scheduler, if there is one, for a training of so many `steps`."""
+        if (text := self.point["scheduler"]) in (None, "", COSINE):
             return None
-        scheduler = settings.resolve_call(text, "scheduler", self.module, lr_scheduler)(optimiser)
+        make, each_batch = _scheduler_call(self.module, self.point, steps), _each_batch(self.point)
+        check_read(make.function, make.call.keywords)
+        length, keyword = steps if each_batch else planned_epochs(self.point), missing_length(text)
+        scheduler = make(optimiser, **({keyword: length} if keyword else {}))
+        if each_batch and isinstance(scheduler, lr_scheduler.ReduceLROnPlateau):
+            raise FairfoldError(f"the scheduler {text} can step only after each epoch.")
+        is_open = not each_batch and "scheduler_step" not in self.point
+        if isinstance(scheduler, _SETTING_THEIR_OWN_RATE) and is_open:
+            _warn_of_epoch_steps(text)
         if isinstance(scheduler, _SETTING_THEIR_OWN_RATE) and "learning_rate" in self.point:
             raise _no_effect("learning_rate", f"the scheduler {text} sets every rate itself")
         return scheduler
+
+
+def nominal_rate(point: Point) -> float:
+    """Return the learning rate of a point before any schedule."""
+    return float(point.get("learning_rate", settings.TRAINING["learning_rate"][1]))
+
+
+def check_schedule(point: Point) -> None:
+    """Raise an error if a setting of the schedule cannot take effect."""
+    scheduler = point["scheduler"]
+    if point.get("scheduler_step") == "batch" and scheduler in (None, "", COSINE):
+        raise _no_effect("scheduler_step", "`scheduler` names no torch scheduler")
+    if "planned_epochs" in point and not spans_the_epochs(scheduler):
+        raise _no_effect("planned_epochs", "no `scheduler` depends on the number of epochs")
+    if planned_epochs(point) < point["epochs"]:
+        raise FairfoldError("`planned_epochs` must be at least `epochs`.")
+
+
+def _each_batch(point: Point) -> bool:
+    """Return whether the scheduler steps after each batch. By default, one told the steps does."""
+    text = point["scheduler"] or ""
+    is_told = "$steps" in text or missing_length(text) == "total_steps"
+    return bool(point.get("scheduler_step", "batch" if is_told else "epoch") == "batch")
+
+
+def _scheduler_call(module: type, point: Point, steps: int) -> settings.BoundCall:
+    """Return the call of a point's scheduler, with numbers for `$epochs` and `$steps`."""
+    lengths = {"epochs": planned_epochs(point), "steps": steps}
+    text = re.sub(r"\$(epochs|steps)\b", lambda found: str(lengths[found[1]]), point["scheduler"])
+    return settings.resolve_call(text, "scheduler", module, lr_scheduler)
 
 
 def is_scheduled_by_validation(module: type, point: Point) -> bool:
@@ -91,9 +133,9 @@ def is_scheduled_by_validation(module: type, point: Point) -> bool:
 
     A function that makes a scheduler may, since only calling it would tell.
     """
-    if not (text := point.get("scheduler")):
+    if point.get("scheduler") in (None, "", COSINE) or _each_batch(point):
         return False
-    make = settings.resolve_call(text, "scheduler", module, lr_scheduler).function
+    make = _scheduler_call(module, point, 1).function
     return not isinstance(make, type) or issubclass(make, lr_scheduler.ReduceLROnPlateau)
 
 
@@ -106,12 +148,25 @@ def _warn_of_plain_adam() -> None:
     log.warning("Warning: AdamW is plain Adam here, since `weight_decay` is 0 unless it is given.")
 
 
-class _ScheduledOptimiser(Optimiser):
-    """Any torch optimiser, with an optional learning-rate scheduler that steps after each epoch."""
+@cache
+def _warn_of_epoch_steps(text: str) -> None:
+    log.warning(
+        "Warning: the scheduler %s steps after each epoch. With `scheduler_step: batch` it would "
+        "after each batch.",
+        text,
+    )
 
-    def __init__(self, optimiser: Any, scheduler: Any, score: str, model: str) -> None:
-        self._optimiser, self._scheduler, self._score = optimiser, scheduler, score
-        self._subject = f"training {model} with {type(optimiser).__name__}"
+
+class _ScheduledOptimiser(Optimiser):
+    """Any torch optimiser, with an optional scheduler, for a training of so many `steps`."""
+
+    def __init__(
+        self, optimiser: Any, scheduler: Any, config: UserOptimiserConfig, steps: int
+    ) -> None:
+        self._optimiser, self._scheduler, self._score = optimiser, scheduler, config.score
+        self._rate, self._max_norm = nominal_rate(config.point), config.point.get("clip_norm")
+        self._each_batch, self._steps = _each_batch(config.point), steps
+        self._subject = f"training {config.module.__name__} with {type(optimiser).__name__}"
         closure = inspect.signature(optimiser.step).parameters.get("closure")
         requires_closure = closure is not None and closure.default is closure.empty
         self._needs_closure = requires_closure or isinstance(optimiser, torch.optim.LBFGS)
@@ -121,24 +176,51 @@ class _ScheduledOptimiser(Optimiser):
 
         def closure() -> Any:
             self._optimiser.zero_grad()
-            return backward().detach()
+            loss = backward().detach()
+            self._clip()
+            return loss
 
         with failing_as(self._subject):
             if self._needs_closure:
-                self._optimiser.step(closure)
+                with self._scaled(learning_rate):
+                    self._optimiser.step(closure)
             else:
                 super().minimise(backward, learning_rate)
+        # An estimate may time more epochs than the schedule has.
+        if self._each_batch and getattr(self._scheduler, "last_epoch", 0) < self._steps:
+            with failing_as(f"the scheduler {type(self._scheduler).__name__}"):
+                self._scheduler.step()
 
     def step(self, learning_rate: float) -> None:
-        """Take a step. `learning_rate` is ignored, since the scheduler sets the rate."""
-        self._optimiser.step()
+        self._clip()
+        with self._scaled(learning_rate):
+            self._optimiser.step()
         self._optimiser.zero_grad()
+
+    def _clip(self) -> None:
+        if self._max_norm:
+            parameters = [p for group in self._optimiser.param_groups for p in group["params"]]
+            nn.utils.clip_grad_norm_(parameters, self._max_norm)
+
+    @contextmanager
+    def _scaled(self, learning_rate: float) -> Iterator[None]:
+        """Scale each group's rate as `learning_rate` scales the nominal one, for one step.
+
+        The scheduler never sees that, so a warm-up combines with any.
+        """
+        groups = [] if learning_rate == self._rate else self._optimiser.param_groups
+        rates = [(group, group["lr"]) for group in groups if group.get("lr") is not None]
+        for group, rate in rates:
+            group["lr"] = rate * (learning_rate / self._rate)
+        yield
+        for group, rate in rates:
+            group["lr"] = rate
 
     def end_epoch(self, validation: Validation) -> None:
         with failing_as(f"the scheduler {type(self._scheduler).__name__}"):
             if isinstance(self._scheduler, lr_scheduler.ReduceLROnPlateau):
                 self._step_on_plateau(self._scheduler, validation)
-            elif self._scheduler:
+            elif self._scheduler and not self._each_batch:
                 self._scheduler.step()
 
     def _step_on_plateau(self, scheduler: Any, validation: Validation) -> None:

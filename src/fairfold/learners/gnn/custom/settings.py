@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
 from types import ModuleType
 from typing import Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ from pydantic import Field
 from fairfold.bundle import Json
 from fairfold.calls import Call, parse_call
 from fairfold.core.epochs import DEFAULT_EPOCHS, STOPPING_PARAMETERS, training_key
-from fairfold.core.keywords import check_read
+from fairfold.core.keywords import check_read, keywords_read
 from fairfold.core.learner import Point
 from fairfold.core.library_errors import failing_as
 from fairfold.errors import FairfoldError, unknown
@@ -36,6 +37,13 @@ TRAINING: dict[str, tuple[Any, Any]] = {
     "auxiliary_loss": (str | _Amount | None, None),
 }
 """The type and the default of each training setting."""
+OPTIONAL: dict[str, Any] = {
+    "clip_norm": _Amount,
+    "warmup_epochs": Annotated[int, Field(ge=0)],
+    "scheduler_step": Literal["epoch", "batch"],
+    "planned_epochs": _Count,
+}
+"""The type of each setting that has no default. A constructor that names one gets it instead."""
 
 _COUNT_NAMES = {
     "$features": (
@@ -61,11 +69,27 @@ _MISNAMED = {
 def with_defaults(point: Point) -> Json:
     """Check the types of a point's training settings, and add defaults for the missing ones."""
     for name in point.keys() & TRAINING.keys():
-        try:
-            checked(point[name], TRAINING[name][0])
-        except ValueError as error:
-            raise FairfoldError(f"`{name}`: {error}") from None
+        _check_type(name, point[name], TRAINING[name][0])
     return {name: default for name, (_, default) in TRAINING.items()} | dict(point)
+
+
+def for_training(network: type, point: Point) -> Json:
+    """Return a point without the keys that go to the constructor of `network`."""
+    names = _training_names(network)
+    return {name: value for name, value in point.items() if name in names}
+
+
+@cache
+def _training_names(network: type) -> tuple[str, ...]:
+    read = keywords_read(network) or inspect.signature(network).parameters
+    return (*TRAINING, *(name for name in OPTIONAL if name not in read))
+
+
+def _check_type(name: str, value: Any, kind: Any) -> None:
+    try:
+        checked(value, kind)
+    except ValueError as error:
+        raise FairfoldError(f"`{name}`: {error}") from None
 
 
 def arguments_for(network: type, point: Point) -> Json:
@@ -75,12 +99,15 @@ def arguments_for(network: type, point: Point) -> Json:
     """
     parameters = inspect.signature(network).parameters.values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-    given = {name: value for name, value in point.items() if name not in TRAINING}
+    training = _training_names(network)
+    for name in OPTIONAL.keys() & point.keys() & {*training}:
+        _check_type(name, point[name], OPTIONAL[name])
+    given = {name: value for name, value in point.items() if name not in training}
     for name, value in given.items():
         if name in _MISNAMED and name not in named:
             raise FairfoldError(f"unknown key '{name}'. Did you mean '{_MISNAMED[name]}'?")
         if name not in named and all(p.kind is not p.VAR_KEYWORD for p in parameters):
-            raise FairfoldError(f"{network.__name__}: {unknown('key', name, [*named, *TRAINING])}")
+            raise FairfoldError(f"{network.__name__}: {unknown('key', name, [*named, *training])}")
         if isinstance(value, str) and value.startswith("$") and value not in _COUNT_NAMES:
             raise FairfoldError(f"`{name}`: {unknown('count', value, _COUNT_NAMES)}")
     for count, names in _COUNT_NAMES.items():
@@ -107,7 +134,8 @@ def _counts_outputs(parameter: inspect.Parameter, given: Json) -> bool:
 
 def check_arguments(network: type, point: Point) -> None:
     """Raise an error if the constructor's `**kwargs` would swallow a key of the point."""
-    check_read(network, (name for name in point if name not in TRAINING), also=TRAINING)
+    training = _training_names(network)
+    check_read(network, (name for name in point if name not in training), also=training)
 
 
 def with_counts(arguments: Json, counts: Mapping[str, int]) -> Json:

@@ -1,16 +1,17 @@
-"""Adam and SGD: torch's own for the plain operations, and a fused version for the fast ones."""
+"""Adam, AdamW and SGD: torch's own for the plain operations, and fused ones for the fast ones."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import nn
 
 from fairfold.bundle import Array
+from fairfold.core.learner import Point
 from fairfold.jit import kernel
 from fairfold.learners.gnn.engine.batches import FAST
 from fairfold.learners.gnn.engine.stopping import Validation
@@ -28,9 +29,23 @@ class OptimiserConfig:
     weight_decay: float = 0.0
     max_norm: float | None = None
     """The norm to which all the gradients together are clipped, or None for no clipping."""
+    decoupled: bool = False
+    """Whether Adam's weight decay shrinks the weights directly, which makes it AdamW."""
 
-    def build(self, network: nn.Module, device: str) -> "Optimiser":
-        """Return an optimiser for the network's parameters that suits the device."""
+    def at(self, point: Point) -> Self:
+        """Return the config with a point's `weight_decay`, and any `optimiser` and `clip_norm`.
+
+        The optimiser is `Adam` or `AdamW`. A `clip_norm` of 0 turns clipping off.
+        """
+        return replace(
+            self,
+            weight_decay=point["weight_decay"],
+            max_norm=point.get("clip_norm", self.max_norm),
+            decoupled=point.get("optimiser") == "AdamW",
+        )
+
+    def build(self, network: nn.Module, device: str, batches: int = 1) -> "Optimiser":
+        """Return an optimiser that suits the device, for epochs of so many `batches`."""
         return (FlatOptimiser if device == FAST else TorchOptimiser)(network, self)
 
 
@@ -58,11 +73,12 @@ class Optimiser(ABC):
 
 
 class TorchOptimiser(Optimiser):
-    """Wraps torch's own Adam or SGD, for the plain operations."""
+    """Wraps torch's own Adam, AdamW or SGD, for the plain operations."""
 
     def __init__(self, network: nn.Module, config: OptimiserConfig) -> None:
         self._parameters, self._max_norm = list(network.parameters()), config.max_norm
-        kind = torch.optim.Adam if config.adam else torch.optim.SGD
+        adaptive = torch.optim.AdamW if config.decoupled else torch.optim.Adam
+        kind = adaptive if config.adam else torch.optim.SGD
         self._optimiser = kind(self._parameters, weight_decay=config.weight_decay)
 
     def step(self, learning_rate: float) -> None:
@@ -112,7 +128,10 @@ class FlatOptimiser(Optimiser):
             shrink = config.max_norm / (math.sqrt(np.dot(grads, grads)) + 1e-6)
             if shrink < 1:
                 grads *= shrink
-        if config.adam:
+        if config.decoupled:
+            weights *= 1 - learning_rate * config.weight_decay
+            adam(*self.buffers, self.steps, learning_rate, 0.0)
+        elif config.adam:
             adam(*self.buffers, self.steps, learning_rate, config.weight_decay)
         else:
             _sgd(weights, grads, learning_rate, config.weight_decay)
