@@ -49,8 +49,8 @@ def choose_from_table(
     if "label" in draft.section:
         labels = target_columns(table, draft.section, taken | ids)
     elif labels := _choose_labels(draft, table, taken, ids):
-        names = [_reference(table, column) for column in labels]
-        draft.section["label"] = names if names[1:] else names[0]
+        chosen = [_reference(table, column) for column in labels]
+        draft.section["label"] = chosen if chosen[1:] else chosen[0]
     if labels and not draft.section.keys() & {"task_type", "threshold", "classes"}:
         _choose_kind(draft, table, labels)
     if draft.section.get("task_type") == TargetKind.REGRESSION and "scale" not in draft.section:
