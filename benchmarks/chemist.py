@@ -1,11 +1,12 @@
 """A chemist's path on Lipophilicity: the time that it takes, and how often its intervals hold.
 
-python benchmarks/chemist.py Lipophilicity.csv [whole] [random] [scaffold]
+python benchmarks/chemist.py Lipophilicity.csv [whole] [random] [scaffold] [random-folds]
 
 The file is MoleculeNet's, and may be gzipped. Each case saves molecules as a spreadsheet in a new
 folder, and times `init`, `run` and `export` on two cores, with no option and no edit. `whole` takes
 all 4,200. `random` first holds out a fifth of them, and `scaffold` whole scaffolds that come to a
-fifth, both with seed 0. The exported model then predicts those.
+fifth, both with seed 0. The exported model then predicts those. `random-folds` is `random` with
+one option: `init --set splits=generated`, so that the folds too are random.
 """
 
 import sys
@@ -20,7 +21,7 @@ from fairfold.cli.export import describe
 from fairfold.export.model_file import Exported
 from start_up import timed
 
-CASES = ("whole", "random", "scaffold")
+CASES = ("whole", "random", "scaffold", "random-folds")
 SHARE, SEED, CORES = 0.2, 0, 2
 SIMILARITIES = [0, 0.4, 0.55, 0.7, 0.85, 1]
 
@@ -56,7 +57,8 @@ def measure(molecules, case, folder):
     held = held_out(molecules, case)
     print(f"\n{case}: {np.sum(~held):,} molecules, and {held.sum():,} held out")
     molecules[~held].to_excel(folder / "logd.xlsx", index=False)
-    steps = [("init", "logd.xlsx"), ("run", "logd.yaml"), ("export", "logd.yaml")]
+    options = ["--set", "splits=generated"] if case == "random-folds" else []
+    steps = [("init", "logd.xlsx", *options), ("run", "logd.yaml"), ("export", "logd.yaml")]
     wall, cpu = np.sum([fairfold(folder, *step) for step in steps], axis=0)
     print(f"{'together':8} {wall:6.1f} s {cpu:6.1f} CPU s")
     print((folder / "logd.yaml").read_text())

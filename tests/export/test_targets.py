@@ -12,6 +12,7 @@ from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 from fairfold.cli.export import export_model, predict
 from fairfold.errors import FairfoldError
 from fairfold.export.model_file import Exported
+from fairfold.export.similarity import fingerprints
 from fairfold.report.csvfile import csv_text
 from fairfold.runner.in_process import LoadedVariant
 from fairfold.store.entries import Store, default_root
@@ -118,6 +119,20 @@ def test_each_item_calibrates_once_whatever_the_repeats_and_final_runs():
     row = predicted(0.8)["acid"]
     half = float(row["upper_size"]) - float(row["predicted_size"])
     assert half == pytest.approx(sorted(errors)[78 - 1], abs=1e-5)  # 0.8 of 97 is 77.6.
+
+
+def test_an_error_goes_with_the_similarity_to_what_its_own_model_trained_on():
+    write_study({"task_type": "regression", "label": "size"}, final_validation="reuse")
+    study, expected = load_study("s.yaml"), []
+    loaded = LoadedVariant.of(Store(default_root()), study, study.cells[0].variant)
+    bits = fingerprints(loaded.trainer(study.cells[0]).data.graphs).toarray() > 0
+    for result, split in zip(run_study(), loaded.splits(), strict=True):
+        for unit, [value] in zip(split.test, result.runs[0].probabilities, strict=True):
+            shared, either = bits[unit] & bits[split.train], bits[unit] | bits[split.train]
+            similarity = max(shared.sum(axis=1) / either.sum(axis=1))
+            expected.append((abs(value - float(ROWS[unit]["size"])), similarity))
+    found = exported().calibration.arrays
+    assert sorted(zip(found["errors"], found["similarities"], strict=True)) == sorted(expected)
 
 
 def test_errors_on_noise_are_those_of_items_that_the_model_has_not_seen():

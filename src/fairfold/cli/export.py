@@ -62,7 +62,8 @@ def export_model(
         snakemake_targets = [] if len(cells) == len(study.cells) else [*map(str, paths)]
         if status := run_study(name, [*snakemake_targets, *(["--cores", cores] if cores else [])]):
             return status
-        cell, score = _best(cells, [next(result_rows.scores([read_json(path)])) for path in paths])
+        rows = [next(result_rows.scores([read_json(path)], exact=True)) for path in paths]
+        cell, score = _best(cells, rows)
     say(f"\nSelecting and training {cell.model} on all of {cell.variant.data.name}.")
     exported = export_cell(Store(default_root()), study, cell, score, intervals, fingerprints)
     exported.write(output)

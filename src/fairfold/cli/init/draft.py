@@ -21,6 +21,7 @@ _COMMENTS_BY_VALUE = {
     "scale: log10": "Learn the logarithm. Remove to learn the numbers as they are.",
     "scale: p": "Learn -log10 of mol/L. Remove with `unit` to learn the numbers as they are.",
     "splits: scaffold": "No scaffold is on both sides of a split. Or `generated`.",
+    "splits: generated": "Random folds. Or `scaffold`, for molecules.",
     "splits: published": "The data's own split. Or `generated`.",
 }
 _CLASS_METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "roc_auc")
