@@ -75,7 +75,7 @@ def test_each_layout_gives_the_network_and_only_platonovs_is_undirected(arrays):
 
 
 def test_names_are_used_and_a_negative_label_is_none():
-    names = {"class_names": ["no", "yes"], "node_names": list("abcdef"), "notes": [1]}
+    names = {"class_names": ["no", "yes"], "node_names": np.bytes_([*"abcdef"]), "notes": [1]}
     reading, _ = read(saved(SHCHUR | names | {"labels": [1, 0, -1, 1, 0, 0]}))
     assert (reading.labels.counts(), reading.ids) == ({"no": 3, "yes": 2}, list("abcdef"))
     assert reading.repairs == {
@@ -94,6 +94,8 @@ def test_names_are_used_and_a_negative_label_is_none():
         (PYG | {"edge_index": None}, "expected the links as"),
         (PYG | {"y": Y[1:]}, "6 in x, 5 in y"),
         (PYG | {"y": np.eye(2)[Y]}, "a node has one class"),
+        (PYG | {"y": Y + np.inf}, "holds inf, which is no class"),
+        (SHCHUR | {"attr_shape": [6, 2**40]}, "no matrix"),
         (PYG | {"x": X + np.inf}, "infinite"),
         (PYG | {"val_mask": HOMES.T < 2}, "node 0 is in the masks of both train and valid"),
         (PYG | {"val_mask": np.arange(6)}, "true or false"),

@@ -16,6 +16,8 @@ from fairfold.readers.files.archive import Member, check_size, files_at
 from fairfold.readers.files.split_parts import PARTS, joined_parts
 from fairfold.readers.networks.builder import FeatureEntries, NetworkBuilder, Place
 
+_WIDEST = 2**26
+"""A sparse matrix that claims more columns than this is taken to be damaged."""
 _LINKS = ("adj_indptr", "edges", "edge_index")
 _FEATURES = ("attr_matrix", "node_features", "x")
 _LABELS = ("labels", "node_labels", "y")
@@ -47,13 +49,13 @@ class _Arrays:
                     f"`{name}` is damaged, or holds Python objects, which are never loaded "
                     f"({error}). Save it as plain numbers or text."
                 ) from None
-        if (array.size and array.dtype.kind not in kinds) or array.ndim not in dimensions:
+        if array.dtype.kind not in (kinds if array.size else f"{kinds}f") or array.ndim not in dimensions:
             what = {"iu": "integers", "US": "text"}.get(kinds, "numbers")
             raise FairfoldError(
                 f"expected `{name}` as {what} in {' or '.join(map(str, dimensions))} dimensions, "
                 f"found {array.dtype} of the shape {array.shape}."
             )
-        return array
+        return np.char.decode(array, "utf-8", "replace") if array.dtype.kind == "S" else array
 
     def sparse(self, prefix: str) -> tuple[FeatureEntries, int, int]:
         """Return the entries, the height and the width of a matrix in compressed sparse rows."""
@@ -64,6 +66,7 @@ class _Arrays:
         values = self.read(f"{prefix}_data")
         if not (
             len(shape) == 2
+            and 0 <= shape[1] < _WIDEST
             and 0 < len(offsets) == shape[0] + 1
             and offsets[0] == 0
             and offsets[-1] == len(columns) == len(values)
@@ -166,7 +169,10 @@ def _labels(arrays: _Arrays, name: str) -> list[str]:
         raise FairfoldError(f"`{name}` has {labels.shape[1]} columns, but a node has one class.")
     if (labels := labels.ravel()).dtype.kind in "US":
         return list(labels.astype(str).tolist())
-    if (labels[~np.isnan(labels)] % 1).any():
+    known = labels[~np.isnan(labels)].astype(np.float64)
+    if not (np.abs(known) < 2**53).all():
+        raise FairfoldError(f"`{name}` holds {known[np.abs(known).argmax()]:g}, which is no class.")
+    if (known % 1).any():
         return [str(value) for value in labels.tolist()]
     codes = np.nan_to_num(labels, nan=-1).astype(np.int64)
     if not arrays.first_of("class_names"):
