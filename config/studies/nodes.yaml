@@ -5,8 +5,8 @@ datasets:
   Cora: {}
   CiteSeer: {}
   WebKB: {} # Four folds, one for each university.
-  chameleon_filtered: &masks {splits: published, folds: 5} # The first five of the ten.
-  minesweeper: *masks # It is scored by ROC-AUC.
+  chameleon_filtered: {splits: published, folds: 5} # The first five of the ten.
+  minesweeper: {splits: published, folds: 3} # It is scored by ROC-AUC.
 models:
   local: {C: [0.1, 1]}
   stacked: &collective {C: [0.1, 1], known_labels: [false, true]}

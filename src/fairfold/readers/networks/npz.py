@@ -49,7 +49,10 @@ class _Arrays:
                     f"`{name}` is damaged, or holds Python objects, which are never loaded "
                     f"({error}). Save it as plain numbers or text."
                 ) from None
-        if array.dtype.kind not in (kinds if array.size else f"{kinds}f") or array.ndim not in dimensions:
+        if (
+            array.dtype.kind not in (kinds if array.size else f"{kinds}f")
+            or array.ndim not in dimensions
+        ):
             what = {"iu": "integers", "US": "text"}.get(kinds, "numbers")
             raise FairfoldError(
                 f"expected `{name}` as {what} in {' or '.join(map(str, dimensions))} dimensions, "
