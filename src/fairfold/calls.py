@@ -6,11 +6,20 @@ from typing import Any, NamedTuple
 
 _CALL = re.compile(r"\s*((?:[\w.]+:)?\w+)\s*(\(.*\))?\s*", re.DOTALL)
 
+HOOKS = ("transforms", "train_transforms", "optimiser", "scheduler", "loss", "auxiliary_loss")
+"""The settings of a user's torch module that are written as calls."""
+
 
 class Call(NamedTuple):
     name: str
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
+
+
+def split_source(text: str) -> tuple[str, str]:
+    """Split `losses.py:focal(2)` into the file or module, which may be empty, and the call."""
+    source = text.partition("(")[0].rpartition(":")[0]
+    return source.strip(), text[len(source) + 1 :] if source else text
 
 
 def parse_call(text: object) -> Call | None:

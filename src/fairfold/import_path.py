@@ -15,6 +15,8 @@ class ImportPath(NamedTuple):
     """The folders that are searched before `sys.path`."""
     files: tuple[str, ...] = ()
     """The further files and folders that the code reads, which the study lists as its `files`."""
+    uses: tuple[str, ...] = ()
+    """The further modules that belong to the code, since the study's settings call into them."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -32,6 +34,7 @@ class ImportPath(NamedTuple):
         return self.module.partition(".")[0] == PACKAGE
 
     def __str__(self) -> str:
-        if not (self.folders or self.files):
+        if not (self.folders or self.files or self.uses):
             return self.portable
-        return f"{self.portable}@{json.dumps([self.folders, self.files])}"
+        paths = [self.folders, self.files, *([self.uses] if self.uses else [])]
+        return f"{self.portable}@{json.dumps(paths)}"

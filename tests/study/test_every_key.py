@@ -54,6 +54,10 @@ CHANGES = {
     "model.learner": ({"model": {"learner": "wl", "height": 1, "cost": 1}}, "wl-oa"),
     "model.grid": ({"model": {"learner": "profile", "trees": 3}}, "small"),
     "model.transforms": ({"model": {"learner": "own_models:ByParts", "epochs": 1}}, "Constant"),
+    "model.train_transforms": (
+        {"model": {"learner": "own_models:ByParts", "epochs": 1}},
+        "NormalizeFeatures",
+    ),
     "dataset.path": (MOLECULES, "more/second.csv"),
     "dataset.features": "degree",
     "dataset.vocabulary": (BASELINE | {"dataset": {"path": "tu"}}, "range"),
@@ -78,6 +82,7 @@ CHANGES = {
     "graphs.group": "site",
     "graphs.node_label": "kind",
     "graphs.edge_label": (PATTERNS, False),
+    "graphs.node_fields": ["size"],
     "graphs.ignore": ["size"],
     "graphs.threshold": ({"dataset.label": "level", "dataset.threshold": 1}, 2),
     "graphs.classes": ({"dataset.label": "level"}, [0, 1]),

@@ -20,6 +20,7 @@ import yaml
 
 from fairfold.api.notebook_code import Notebook
 from fairfold.bundle import Json
+from fairfold.calls import HOOKS
 from fairfold.core.registry import TASK_NAMES
 from fairfold.errors import FairfoldError
 from fairfold.readers.files.tabular import Table
@@ -33,8 +34,6 @@ from fairfold.study.load import load_study
 from fairfold.workflow.paths import slug
 
 _MARK = "# Written by fairfold.api.run, which will overwrite it.\n"
-_CALLS = ("transforms", "optimiser", "scheduler", "auxiliary_loss")
-"""The settings whose values may name a class or a function of the model's module."""
 
 
 def write_study(name: str, datasets: Any, models: Any, keys: Json) -> Path:
@@ -149,7 +148,10 @@ def _dataset(given: Any, study: Path, name: str, files: dict[str, bytes], task: 
         if not isinstance(section["data"], Iterable) and not hasattr(section["data"], "__len__"):
             raise FairfoldError(f"{name}: expected graphs, found {section['data']!r:.60}.")
         section["path"] = f"{study.stem}-data/{slug(name)}.zip"
-        builder = builder_of(section.pop("data"), section.pop("labels", None))
+        graphs, labels = section.pop("data"), section.pop("labels", None)
+        builder = builder_of(graphs, labels, section.get("node_fields"))
+        if builder.node_fields:
+            section.setdefault("node_fields", builder.node_fields)
         files[section["path"]] = _archive(builder.tables("the graphs")._asdict())
         if (headings := builder.label_headings) not in ([], ["label"]):
             section.setdefault("label", headings if headings[1:] else headings[0])
@@ -214,7 +216,7 @@ def _called(value: Any, is_call: bool = False) -> set[str]:
         return {
             name
             for key, item in value.items()
-            for name in _called(item, any(call in key for call in _CALLS))
+            for name in _called(item, any(call in key for call in HOOKS))
         }
     if isinstance(value, list):
         return {name for item in value for name in _called(item, is_call)}

@@ -62,7 +62,7 @@ def outside_code(paths: Iterable[ImportPath]) -> OutsideCode:
     """
     paths = list(paths)
     folders = tuple(folder for path in paths for folder in path.folders)
-    pending = [require(path) for path in paths]
+    pending = [module for path in paths for module in (require(path), *path.uses)]
     followed = {module.partition(".")[0] for module in pending}
     found, seen = OutsideCode({}, set(), set()), {""}
     while pending:

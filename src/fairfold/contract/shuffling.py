@@ -21,6 +21,7 @@ def with_shuffled_nodes(data: GraphData) -> GraphData:
         neighbours=neighbours[arcs].astype(graphs.neighbours.dtype),
         node_labels=graphs.node_labels[nodes],
         node_attributes=graphs.node_attributes[nodes],
+        node_fields={name: values[nodes] for name, values in graphs.node_fields.items()},
         edge_labels=graphs.edge_labels[arcs],
         edge_attributes=graphs.edge_attributes[arcs],
     )

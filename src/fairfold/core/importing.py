@@ -21,11 +21,12 @@ def resolve(text: str) -> Any:
     path = ImportPath.parse(text)
     sys.path[:0] = [folder for folder in path.folders if folder not in sys.path]
     admit(text)
-    with guarded():
-        module = _import(path.module)
-    wanted = path.folders and locate(path.module, path.folders)
-    if wanted and Path(getattr(module, "__file__", None) or "") != wanted:
-        raise FairfoldError(f"{wanted} has the name of another Python module. Rename it.")
+    for name in (*path.uses, path.module):
+        with guarded():
+            module = _import(name)
+        wanted = path.folders and locate(name, path.folders)
+        if wanted and Path(getattr(module, "__file__", None) or "") != wanted:
+            raise FairfoldError(f"{wanted} has the name of another Python module. Rename it.")
     if not hasattr(module, path.name):
         public = (key for key, value in vars(module).items() if callable(value))
         raise FairfoldError(f"{path.module}: {unknown('name', path.name, public)}")

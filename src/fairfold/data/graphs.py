@@ -1,6 +1,7 @@
 """A collection of graphs as flat arrays. It holds no class labels."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from fairfold.bundle import Array, Bundle, Json
 from fairfold.data.ragged import offsets_of, owners_of, positions_of
 
 _NAMES = ("node_names", "edge_names", "node_attribute_names", "edge_attribute_names")
+_FIELDS = "node_fields"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Graphs:
     edge_attribute_names: tuple[str, ...] = ()
     smiles: tuple[str, ...] = ()
     """Each graph's SMILES with its stereochemistry, if the data set was read to keep them."""
+    node_fields: Mapping[str, Array] = field(default_factory=dict)
+    """Further values that are no features, such as `pos`, with an entry or a row for each node."""
 
     def __len__(self) -> int:
         return len(self.node_offsets) - 1
@@ -78,15 +82,19 @@ class Graphs:
             self.edge_attributes[arcs],
             **{key: getattr(self, key) for key in _NAMES},
             smiles=tuple(self.smiles[unit] for unit in units) if self.smiles else (),
+            node_fields={name: values[nodes] for name, values in self.node_fields.items()},
         )
 
     def to_bundle(self) -> Bundle:
         arrays = dict(vars(self))
         meta = {key: arrays.pop(key) for key in _NAMES}
         smiles = arrays.pop("smiles")  # An empty list would change the digest of all other data.
+        arrays |= Bundle(arrays.pop("node_fields")).nested(_FIELDS)
         return Bundle(arrays, meta | ({"smiles": smiles} if smiles else {}))
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
-        fields: Json = {**bundle.arrays, **{key: tuple(bundle.meta[key]) for key in _NAMES}}
-        return cls(**fields, smiles=tuple(bundle.meta.get("smiles", ())))
+        fields: Json = {key: array for key, array in bundle.arrays.items() if "." not in key}
+        fields |= {key: tuple(bundle.meta[key]) for key in _NAMES}
+        smiles = tuple(bundle.meta.get("smiles", ()))
+        return cls(**fields, smiles=smiles, node_fields=bundle.part(_FIELDS))

@@ -28,8 +28,10 @@ def read_unseen(model: Exported, path: Path, options: Json) -> Unseen[Any]:
     """Read new data in the way that the model's training data was read."""
     if not path.exists():
         raise FairfoldError(f"there is no file or folder {path}.")
+    design = model.saved.meta.get("design")
+    layout = model.layout | {"indices": isinstance(design, dict) and design.get("indices") is True}
     try:
-        return load_task(TASKS[model.task]).read_unseen(path, model.layout, options)
+        return load_task(TASKS[model.task]).read_unseen(path, layout, options)
     except FairfoldError as error:
         raise located(error, str(path)) from None
 

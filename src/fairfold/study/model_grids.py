@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from fairfold.calls import HOOKS
 from fairfold.code_digest.digests import code_digest
 from fairfold.core.members import split_members
 from fairfold.core.registry import (
@@ -22,6 +23,7 @@ from fairfold.errors import unknown
 from fairfold.protocol.grid import Grid
 from fairfold.search import random_search
 from fairfold.search.strategy import Strategy
+from fairfold.study.hooks import portable, with_hooks
 from fairfold.study.model_definitions import ModelDefinition, shipped_models
 from fairfold.study.schema import ModelSection, StudyFile
 from fairfold.study.stopping import check_stopping, with_stopping_for
@@ -55,8 +57,8 @@ class Models:
             if only not in (None, task):
                 return None
             if is_own(learner):
-                folder = self.document.path.parent
-                return ModelDefinition(learner=own_import_path(learner, folder, section.files))
+                path = own_import_path(learner, self.document.path.parent, section.files)
+                return ModelDefinition(learner=self._with_hooks(path, model))
             if section.files:
                 raise ValueError("`files` is for a model of your own.")
             if learner not in definitions:
@@ -91,6 +93,8 @@ class Models:
             for place, values in self._axes(definition, keys, section):
                 with self.document.at(*place):
                     axis = definition.axis(place[-1], self._listed(values))
+                    if definition.parameters is None and _may_be_a_module(definition.learner):
+                        axis = [portable(setting, self.document.path.parent) for setting in axis]
                 grid = grid.with_axis(axis)
                 places |= dict.fromkeys(axis[0], place)
         for name in definition.unused:
@@ -109,6 +113,18 @@ class Models:
                 return (*keys, "members"), given["members"]
         return ("models", model), definition.members
 
+    def _with_hooks(self, learner: str, model: str) -> str:
+        """Return an own model's import path, with the code that its settings name anywhere."""
+        definition, folder = ModelDefinition(learner=learner), self.document.path.parent
+        for dataset in self.file.datasets if _may_be_a_module(learner) else ():
+            for keys, section in self._sections(model, dataset).items():
+                for place, values in self._axes(definition, keys, section):
+                    if not {*definition.check_names(place[-1])}.isdisjoint(HOOKS):
+                        with self.document.at(*place):
+                            axis = definition.axis(place[-1], self._listed(values))
+                            learner = with_hooks(learner, axis, folder)
+        return learner
+
     def _sections(self, model: str, dataset: str) -> dict[_Keys, ModelSection]:
         """Return the sections of the study that configure a model, the general one first.
 
@@ -126,7 +142,8 @@ class Models:
         """Yield the axes that a section gives, each with its keys in the study file."""
         if isinstance(section.grid, dict):
             yield from (((*keys, "grid", key), values) for key, values in section.grid.items())
-        transforms = {"transforms": [section.transforms]} if section.transforms else {}
+        lists = {"transforms": section.transforms, "train_transforms": section.train_transforms}
+        transforms = {key: [calls] for key, calls in lists.items() if calls}
         special = ["members"] if definition.members else []
         for key, values in ((section.model_extra or {}) | transforms).items():
             if key not in special:
@@ -168,6 +185,10 @@ def smoke_grid(definition: ModelDefinition, grid: Grid) -> Grid:
     for key, value in (definition.smoke | shorter).items():
         grid = grid.with_axis(definition.axis(key, value))
     return grid
+
+
+def _may_be_a_module(learner: str) -> bool:
+    return TORCH_ADAPTER in possible_adapters(learner)
 
 
 def _trains_by_epochs(learner: str, grid: Grid) -> bool:

@@ -75,7 +75,8 @@ class ModelSection(Section):
     task: str | None = None
     grid: Any = None
     transforms: Annotated[list[str] | None, BeforeValidator(_as_list)] = None
-    """A list that is one value, and not an axis of the grid."""
+    train_transforms: Annotated[list[str] | None, BeforeValidator(_as_list)] = None
+    """Each of these lists is one value, and not an axis of the grid."""
     files: Annotated[list[str], BeforeValidator(_as_list)] = []
 
 

@@ -26,6 +26,7 @@ from fairfold.readers.files.label_parsing import keep_classes
 from fairfold.readers.graphs.collection import Collection
 from fairfold.readers.graphs.detect import check_options, read_graphs
 from fairfold.readers.graphs.graph_tables import has_graph_tables
+from fairfold.readers.graphs.node_fields import field_layout, with_fields_as
 from fairfold.readers.graphs.ogb import has_ogb
 from fairfold.readers.targets.options import target_kind
 
@@ -51,6 +52,7 @@ class GraphTask(Task["GraphData"]):
         "label": _Column | list[_Column] | Literal[False],
         **dict.fromkeys(("group", "node_label", "edge_label"), _Column | Literal[False]),
         "ignore": list[str],
+        "node_fields": list[str],
         "threshold": float,
         "scale": Literal["log10", "p"],
         "unit": Literal["M", "mM", "uM", "nM", "pM"],
@@ -130,6 +132,8 @@ class GraphTask(Task["GraphData"]):
         graphs = Graphs.from_bundle(structure)
         reader_options = {key: options[key] for key in _STRUCTURE_OPTIONS if key in options}
         reader_options |= {key: False for key in ("node_label", "edge_label") if key in facts}
+        if graphs.node_fields:
+            reader_options["node_fields"] = list(graphs.node_fields)
         if "atom_features" in facts:
             reader_options["atom_features"] = facts["atom_features"]
         if "bonds" in facts:
@@ -141,6 +145,7 @@ class GraphTask(Task["GraphData"]):
             "columns": features.meta["columns"],
             "edge_columns": edge_vocabulary(graphs, np.arange(len(graphs))),
             "attributes": {what: graphs.attribute_names(what) for what in ("node", "edge")},
+            **({"node_fields": field_layout(graphs)} if graphs.node_fields else {}),
         }
 
     def read_unseen(self, path: Path, layout: Json, options: Json) -> Unseen["GraphData"]:
@@ -148,7 +153,7 @@ class GraphTask(Task["GraphData"]):
         found = read_graphs(
             path, **layout["options"] | options | as_trained, headings=layout["headings"]
         )
-        graphs = found.graphs
+        graphs = with_fields_as(found.graphs, layout.get("node_fields", {}))
         needs_smiles = layout["options"].get("stereo") or "atom_features" in layout["options"]
         if needs_smiles and not graphs.smiles:
             raise FairfoldError("the model needs molecules. Give them as SMILES or SDF.")
@@ -165,8 +170,10 @@ class GraphTask(Task["GraphData"]):
         structure = _structure(graphs, spare=[])
         data = self.load(structure, self.features(structure, layout["features"], "training"))
         ids = found.ids or [str(number + 1) for number in range(len(graphs))]
-        notes = found.repairs | _new_node_labels(data, layout["columns"])
-        notes |= _new_edge_labels(graphs, set(edge_columns) - set(layout["edge_columns"]))
+        new = _new_node_labels(data, layout["columns"])
+        new |= _new_edge_labels(graphs, set(edge_columns) - set(layout["edge_columns"]))
+        effect = "get untrained embeddings" if layout.get("indices") else "count as unlabelled"
+        notes = found.repairs | {f"{note}, and {effect}": count for note, count in new.items()}
         unreadable = {position: {"id": name} for position, name in found.unreadable.items()}
         return Unseen(data, len(graphs), [{"id": name} for name in ids], notes, unreadable)
 
@@ -239,7 +246,7 @@ def _new_edge_labels(graphs: Graphs, columns: set[str]) -> dict[str, int]:
 
 def _unseen_labels_note(what: str, columns: Sequence[str], count: int) -> dict[str, int]:
     names = listed([name.partition(VALUE_SEPARATOR)[2] or name for name in columns])
-    note = f"{what} have labels that the model has never seen ({names}), and count as unlabelled"
+    note = f"{what} have labels that the model has never seen ({names})"
     return {note: count} if count else {}
 
 
@@ -273,6 +280,7 @@ def _facts(found: Collection) -> Json:
         **_label_facts(found.labels),
         "node_labels": [len(np.unique(column)) for column in graphs.node_labels.T],
         "node_attributes": graphs.node_attributes.shape[1],
+        **({"node_fields": ", ".join(graphs.node_fields)} if graphs.node_fields else {}),
         "edge_labels": [len(np.unique(column)) for column in graphs.edge_labels.T],
         "edge_attributes": graphs.edge_attributes.shape[1],
         "self_loops": 2 * edges - len(graphs.neighbours),

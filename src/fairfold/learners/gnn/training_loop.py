@@ -118,11 +118,14 @@ class TrainingLoop:
         """Compute the gradients of the loss on one batch, and return that loss."""
         output = self.network.forward(self._batcher(graphs, record=True))
         if isinstance(output, Penalised):
-            loss = self._objective.loss(output.scores, targets) + output.penalty
+            loss = self._loss(output.scores, targets) + output.penalty
         else:
-            loss = self._objective.loss(output, targets)
+            loss = self._loss(output, targets)
         loss.backward()
         return loss
+
+    def _loss(self, scores: State, targets: Array) -> State:
+        return self._objective.loss(scores, targets)
 
     def _evaluate(self) -> tuple[Array, float]:
         return evaluate(self.network, self._validation)
@@ -131,7 +134,7 @@ class TrainingLoop:
         scores, penalty = self._evaluate()
         self.validation_outputs = scores
         objective, truth = self._objective, self._fold.validation.labels
-        loss = float(objective.loss(Value(scores), self._validation_targets).data) + penalty
+        loss = float(self._loss(Value(scores), self._validation_targets).data) + penalty
         validation = {"loss": loss, **objective.validation(scores, truth)}
         if self._metric is not None:
             predicted = objective.predictions(scores)

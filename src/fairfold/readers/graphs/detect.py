@@ -17,7 +17,7 @@ from fairfold.readers.graphs.graphml import graphml_among, graphml_tables
 from fairfold.readers.graphs.molecule_builder import check_molecule_options
 from fairfold.readers.targets.options import check_target_options
 
-_COLUMN_OPTIONS = {"label", "group", "ignore", "where", "node_label", "edge_label"}
+_COLUMN_OPTIONS = {"label", "group", "ignore", "where", "node_label", "edge_label", "node_fields"}
 _MOLECULE_OPTIONS = {"label", "group", "id", "ignore", "where", "replicates"}
 _MOLECULE_OPTIONS |= {"salts", "aromatic", "stereo", "atom_features"}
 _OGB = "OGB's layout"

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ from fairfold.readers.graphs.collection import (
     group_numbers,
     split_column,
 )
+from fairfold.readers.graphs.node_fields import field_values, split_fields
 from fairfold.readers.targets.columns import target_choices, target_columns
 from fairfold.readers.targets.options import EVERY_COLUMN
 from fairfold.readers.targets.parsing import parse_targets
@@ -81,7 +84,8 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
     """
     repairs: Counter[str] = Counter()
     nodes, edges, graph_table = tables
-    _check_ignored(tables, options)
+    nodes, fields = split_fields(nodes, options.get("node_fields", ()))
+    _check_ignored(tables._replace(nodes=nodes), options)
     graph, node = (_required_column(nodes, role, options) for role in ("graph", "id"))
     graph_table, key = _complete_graph_table(graph_table, nodes.column(graph), options)
     number = {name: position for position, name in enumerate(graph_table.column(key))}
@@ -125,6 +129,11 @@ def read_graph_tables(tables: Tables, options: Json) -> Collection:
         annotations(edges, "edge", {edge_graph, *ends}, edge_owners).take(kept),
         repairs,
     )
+    for label, (name, table) in product(labels, [*fields.items()]):
+        heading, cells = graph_table.name(label), graph_table.column(label)
+        if class_copies(table, range(table.width), heading, cells, owners.tolist(), repairs):
+            fields.pop(name, None)
+    graphs = replace(graphs, node_fields={n: field_values(n, t)[order] for n, t in fields.items()})
     return collect(
         graphs.take(np.array(rows)) if "where" in options else graphs,
         parse_targets(chosen, labels, options, repairs),

@@ -9,6 +9,7 @@ import numpy as np
 from fairfold.errors import FairfoldError, listed
 from fairfold.readers.files.tabular import Row, Table, normalised
 from fairfold.readers.graphs.graph_tables import Tables
+from fairfold.readers.graphs.node_fields import is_field_name
 
 _Record = dict[str, str]
 
@@ -22,6 +23,8 @@ class TableBuilder:
         self._edges: list[_Record] = []
         self.label_headings: list[str] = []
         """The columns of the table of graphs that hold the targets which were given."""
+        self.node_fields: list[str] = []
+        """The fields of PyG data, such as `pos`, that get columns in the table of nodes."""
 
     def add_networkx(self, graph: Any, name: str, label: object = None) -> None:
         """Add a networkx graph. Its targets are `label`, or else among its attributes."""
@@ -50,7 +53,9 @@ class TableBuilder:
             y = np.ravel(np.asarray(data.y))
             label = [int(value) if float(value).is_integer() else value for value in y]
         self._graphs.append({"graph": name, **self._label_cells(label)})
+        fields = {field: data[field].tolist() for field in self.node_fields}
         for node, cells in enumerate(_rows(data, "x", data.num_nodes, one_hot)):
+            cells = cells | _cells({field: rows[node] for field, rows in fields.items()})
             self._nodes.append({"graph": name, "id": str(node), **cells})
         pairs = [] if data.edge_index is None else data.edge_index.T.tolist()
         weights = data.edge_weight.tolist() if "edge_weight" in data else [None] * len(pairs)
@@ -87,17 +92,24 @@ class TableBuilder:
         )
 
 
-def builder_of(graphs: Iterable[Any], labels: Any) -> TableBuilder:
+def builder_of(
+    graphs: Iterable[Any], labels: Any, node_fields: Sequence[str] | None = None
+) -> TableBuilder:
     """Collect networkx graphs or PyG data. Each graph's id is its position.
 
     `labels` has a value or a vector for each graph, or is a data frame or a mapping with a column
-    for each endpoint. If it is None, the targets come from the graphs themselves.
+    for each endpoint. If it is None, the targets come from the graphs themselves. Of PyG data,
+    the `node_fields` are kept, which by default are all the fields that can be.
     """
     graphs, builder = list(graphs), TableBuilder()
     classes = [None] * len(graphs) if labels is None else _label_rows(labels)
     if not graphs or len(classes) != len(graphs):
         raise FairfoldError(f"there are {len(graphs):,} graphs and {len(classes):,} labels.")
     one_hot = {key: _is_one_hot(graphs, key) for key in ("x", "edge_attr")}
+    fields = {key for graph in graphs if hasattr(graph, "edge_index") for key, _ in graph}
+    fields -= {"x", "y", "edge_index", "edge_attr", "edge_weight", "num_nodes"}
+    possible = sorted(name for name in fields if _is_node_field(graphs, name))
+    builder.node_fields = [name for name in possible if node_fields is None or name in node_fields]
     for position, (graph, label) in enumerate(zip(graphs, classes, strict=True)):
         if hasattr(graph, "is_multigraph"):
             builder.add_networkx(graph, str(position), label)
@@ -105,12 +117,24 @@ def builder_of(graphs: Iterable[Any], labels: Any) -> TableBuilder:
             builder.add_pyg(graph, str(position), one_hot, label)
         else:
             raise FairfoldError(f"expected networkx graphs or PyG data, found {graph!r:.60}.")
-    fields = {key for graph in graphs if hasattr(graph, "edge_index") for key, _ in graph}
-    if unread := sorted(fields - {"x", "y", "edge_index", "edge_attr", "edge_weight", "num_nodes"}):
+    if unread := sorted(fields - {*possible}):
         warnings.warn(
             f"These fields of the graphs are not read: {', '.join(unread)}.", stacklevel=2
         )
     return builder
+
+
+def _is_node_field(graphs: Sequence[Any], name: str) -> bool:
+    """Return whether each graph has this field, with a finite number or vector for each node."""
+    shapes = set()
+    for graph in graphs:
+        value: Any = getattr(graph, name, None)
+        if not hasattr(value, "isfinite") or value.shape[:1] != (graph.num_nodes,):
+            return False
+        if value.is_sparse or value.dim() > 2 or 0 in value.shape[1:] or not value.isfinite().all():
+            return False
+        shapes.add(value.shape[1:])
+    return len(shapes) == 1 and is_field_name(name)
 
 
 def _label_rows(labels: Any) -> list[Any]:

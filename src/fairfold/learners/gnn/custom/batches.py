@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch_geometric.data import Batch, Data
 from torch_geometric.data.data import BaseData
+from torch_geometric.transforms import AddLaplacianEigenvectorPE
 
 from fairfold.bundle import Array
 from fairfold.core.library_errors import failing_as, on_graph
@@ -27,9 +28,21 @@ class Collation(NamedTuple):
 
     collate: Callable[[Array], Batch]
     graphs: Array
+    graph: Callable[[int], Data]
+    """Returns a copy of one graph."""
+    device: str
 
     def __call__(self) -> Batch:
         return self.collate(self.graphs)
+
+    def augmented(self, transforms: Transforms) -> Batch:
+        """Return the batch after passing each graph through the transforms."""
+        graphs = [_transformed(self.graph(at), at, transforms) for at in self.graphs.tolist()]
+        with failing_as("batching the transformed graphs"):
+            batch = Batch.from_data_list(graphs)
+        if "batch" not in batch or not batch.ptr.diff().all():
+            raise FairfoldError("`train_transforms` must leave each graph at least one node.")
+        return batch.to(self.device)
 
     def alone(self, graph: int) -> Batch:
         return self.collate(np.array([graph]))
@@ -79,11 +92,16 @@ class PygBatcher:
         self._sizes = np.diff(self._flats["x"].offsets)
         if transforms:
             self._transform(transforms)
-        self.sample = Collation(self._collate, self._sizes.argmax().repeat(2))
+        self.sample = self(self._sizes.argmax().repeat(2))
         """A batch of the largest graph, twice."""
 
     def __call__(self, graphs: Array, record: bool = False) -> Collation:
-        return Collation(self._collate, graphs)
+        return Collation(self._collate, graphs, self._graph, self.device)
+
+    def _graph(self, index: int) -> Data:
+        if self._data_list:
+            return self._data_list[index].clone()
+        return Data(**{name: _values_of(flat, index) for name, flat in self._flats.items()})
 
     def _collate(self, graphs: Array) -> Batch:
         if self._data_list:
@@ -118,23 +136,33 @@ class PygBatcher:
         """
         graphs = []
         for index in range(len(self._sizes)):
-            graph = Data(**{name: _values_of(flat, index) for name, flat in self._flats.items()})
             seed_globals(0, "cpu")
-            for text, transform in transforms:
-                with failing_as(f"the transform {text}", partial(on_graph, index)):
-                    graph = transform(graph)
-                if not isinstance(graph, BaseData):
-                    raise FairfoldError(
-                        f"the transform {text} must return a graph, and gave "
-                        f"{type(graph).__name__} {on_graph(index)}."
-                    )
-            graphs.append(graph)
+            graphs.append(_transformed(self._graph(index), index, transforms))
         self._sizes = np.array([graph.num_nodes for graph in graphs])
         layout = _layout(graphs[0])
         if layout is not None and all(_layout(graph) == layout for graph in graphs):
             self._flats = {name: _concatenated(graphs, name, *layout[name][:2]) for name in layout}
         else:
             self._data_list = graphs
+
+
+def _transformed(graph: Data, index: int, transforms: Transforms) -> Data:
+    """Pass the graph `index` through the transforms."""
+    for text, transform in transforms:
+        if isinstance(transform, AddLaplacianEigenvectorPE) and graph.num_nodes <= transform.k:
+            raise FairfoldError(
+                f"the transform {text} needs more than {transform.k} nodes, and fails "
+                f"{on_graph(index)}. Add `+laplacian_{transform.k}` to the data set's `features` "
+                "instead, which fills up with zeros."
+            )
+        with failing_as(f"the transform {text}", partial(on_graph, index)):
+            graph = transform(graph)
+        if not isinstance(graph, BaseData):
+            raise FairfoldError(
+                f"the transform {text} must return a graph, and gave "
+                f"{type(graph).__name__} {on_graph(index)}."
+            )
+    return graph
 
 
 def _flats(
@@ -161,6 +189,12 @@ def _flats(
         encoded = np.insert(data.encoding(name), graphs.node_offsets[:-1][sizes == 0], 0, axis=0)
         values = torch.from_numpy(encoded).to(torch.get_default_dtype())
         flats[_ENCODINGS[name]] = _Flat(values, flats["x"].offsets)
+    for name, field in graphs.node_fields.items():
+        if name in flats:
+            raise FairfoldError(f"`{name}` is a node field, and the `features` have it too.")
+        values = torch.from_numpy(np.insert(field, graphs.node_offsets[:-1][sizes == 0], 0, axis=0))
+        values = values.to(torch.get_default_dtype()) if values.is_floating_point() else values
+        flats[name] = _Flat(values, flats["x"].offsets)
     if edges.shape[1]:
         flats["edge_attr"] = _Flat(torch.tensor(edges, dtype=dtype), arcs)
     if "weight" in edge_vocabulary:

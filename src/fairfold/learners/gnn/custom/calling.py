@@ -7,15 +7,18 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch_geometric.utils import scatter
 
 from fairfold.core.library_errors import failing_as, first_failing
-from fairfold.errors import FairfoldError
-from fairfold.learners.gnn.custom.batches import Collation
+from fairfold.errors import FairfoldError, unknown
+from fairfold.learners.gnn.custom.batches import Collation, Transforms
 from fairfold.learners.gnn.custom.outputs import OutputReader
 from fairfold.learners.gnn.training_loop import Penalised
 
 AuxiliaryLoss = Callable[[nn.Module, Any, Any], Any]
 """A function of the module, the batch and the module's output that returns an auxiliary loss."""
+
+POOLINGS = ("sum", "mean", "max")
 
 _ALIASES = {"batch_size": "num_graphs", "batch_index": "batch"}
 """Other names that `forward` may use for attributes of a batch."""
@@ -24,17 +27,28 @@ _ALIASES = {"batch_size": "num_graphs", "batch_index": "batch"}
 class ModuleWrapper(nn.Module):
     """Wraps a user's module so that it takes a PyG batch and returns scores.
 
+    With `pooling`, the module scores the nodes. Training batches go through `train_transforms`.
     Checkpoints store the attributes of this class by name.
     """
 
     def __init__(
-        self, module: nn.Module, reader: OutputReader, auxiliary: AuxiliaryLoss | None
+        self,
+        module: nn.Module,
+        reader: OutputReader,
+        auxiliary: AuxiliaryLoss | None,
+        pooling: str | None = None,
+        train_transforms: Transforms = (),
+        loss: nn.Module | None = None,
     ) -> None:
         super().__init__()
         self.module, self._reader, self._auxiliary = module, reader, auxiliary
+        self.pooling, self._train_transforms, self.loss = pooling, train_transforms, loss
         parameters = inspect.signature(module.forward).parameters.values()
         self._named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
-        self._takes_parts = any(p.name in ("x", "edge_index") for p in self._named)
+        self._takes_parts = any(
+            p.name in ("x", "edge_index") or (p.name == "pos" and p.default is p.empty)
+            for p in self._named
+        )
 
     def dry_run(self, collate: Collation) -> None:
         """Run one batch, to initialise lazy layers and to detect a final sigmoid or softmax."""
@@ -54,13 +68,17 @@ class ModuleWrapper(nn.Module):
             )
 
     def forward(self, collate: Collation) -> torch.Tensor | Penalised:
-        batch = collate()
+        batch = self._batch(collate)
         with failing_as(type(self.module).__name__, lambda: self._place_of_failure(collate)):
             output = self._output(batch)
         scores = self._scores(first_output(output), batch)
         if self._auxiliary is None:
             return scores
         return Penalised(scores, self._auxiliary(self.module, batch, output))
+
+    def _batch(self, collate: Collation) -> Any:
+        is_augmented = self.training and self._train_transforms
+        return collate.augmented(self._train_transforms) if is_augmented else collate()
 
     def _place_of_failure(self, collate: Collation) -> str:
         """Name the first graph of a failed batch that fails alone, if there is one."""
@@ -89,17 +107,27 @@ class ModuleWrapper(nn.Module):
     def _scores(self, output: Any, batch: Any) -> torch.Tensor:
         """Return the output with a row for each graph, or raise an error if it has none."""
         reader, graphs, shape = self._reader, batch.num_graphs, tuple(getattr(output, "shape", ()))
-        scores = reader.scores(output, graphs) if isinstance(output, torch.Tensor) else None
+        unit, rows = ("node", batch.num_nodes) if self.pooling else ("graph", graphs)
+        scores = reader.scores(output, rows) if isinstance(output, torch.Tensor) else None
         if scores is None:
-            hint = " Pool its nodes." if shape[:1] == (batch.num_nodes,) else ""
-            if shape[:1] == (graphs,):
-                hint = " A parameter with the value `$classes` gets the number of columns."
+            hints = {
+                (graphs,): " It has pooled its nodes itself, so remove the key `pooling`.",
+                (
+                    batch.num_nodes,
+                ): " Pool its nodes, with the key `pooling: sum`, `mean` or `max`.",
+                (rows,): " A parameter with the value `$classes` gets the number of columns.",
+            }
             raise FairfoldError(
-                f"{type(self.module).__name__} must return a score for each graph and "
-                f"{reader.column}, here {(graphs, reader.columns)}, and gave "
-                f"{shape or type(output).__name__}.{hint}"
+                f"{type(self.module).__name__} must return a score for each {unit} and "
+                f"{reader.column}, here {(rows, reader.columns)}, and gave "
+                f"{shape or type(output).__name__}.{hints.get(shape[:1], '')}"
             )
-        return scores
+        if not self.pooling:
+            return scores
+        if self.pooling not in POOLINGS:
+            raise FairfoldError(unknown("pooling", self.pooling, POOLINGS))
+        pooled: torch.Tensor = scatter(scores, batch.batch, 0, graphs, self.pooling)
+        return pooled
 
 
 def embeddings_of(module: nn.Module) -> list[nn.Module]:

@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,7 +13,7 @@ from torch import nn
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.core.keywords import check_read
-from fairfold.core.learner import Inputs, Point
+from fairfold.core.learner import Fold, Inputs, Point
 from fairfold.core.library_errors import failing_as
 from fairfold.core.stable_ids import stable_id
 from fairfold.data.edge_features import edge_table, edge_vocabulary
@@ -22,13 +23,16 @@ from fairfold.data.labels import TargetKind
 from fairfold.data.network import Network
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom import settings
-from fairfold.learners.gnn.custom.batches import PygBatcher
+from fairfold.learners.gnn.custom.batches import PygBatcher, Transforms
 from fairfold.learners.gnn.custom.calling import (
     AuxiliaryLoss,
     ModuleWrapper,
     embeddings_of,
     extra_outputs_loss,
 )
+from fairfold.learners.gnn.custom.config import check_config, was_read
+from fairfold.learners.gnn.custom.hooks import BoundCall, resolve_call, transform_of
+from fairfold.learners.gnn.custom.losses import OwnLoss, OwnLossLoop
 from fairfold.learners.gnn.custom.nodes import DataBatcher, NodeModuleWrapper
 from fairfold.learners.gnn.custom.optimisers import (
     KEYWORDS,
@@ -42,11 +46,14 @@ from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
 from fairfold.learners.gnn.engine.schedules import rate_factor
 from fairfold.learners.gnn.learner import NeuralLearner, Trained, check_device, feature_table
 from fairfold.learners.gnn.nodes.features import fit_features
+from fairfold.learners.gnn.training_loop import TrainingLoop
 
 log = logging.getLogger(__name__)
 
 _CALLS = {
     "transforms": ("transform", torch_geometric.transforms),
+    "train_transforms": ("transform", torch_geometric.transforms),
+    "loss": ("loss", nn),
     "optimiser": ("optimiser", torch.optim),
     "auxiliary_loss": ("auxiliary loss", None),
 }
@@ -91,9 +98,9 @@ class ModuleLearner(NeuralLearner):
         Only training comes here, so a model that was saved with such a setting still predicts.
         """
         settings.check_arguments(self._module, point)
-        check_schedule(settings.for_training(self._module, point))
-        for name in _CALLS:
-            for text in point[name] if name == "transforms" else [point[name]]:
+        check_schedule(training := settings.for_training(self._module, point))
+        for name in filter(training.get, _CALLS):
+            for text in point[name] if name.endswith("transforms") else [point[name]]:
                 if text and isinstance(text, str):
                     bound = self._resolve(name, text)
                     check_read(bound.function, bound.call.keywords)
@@ -103,7 +110,11 @@ class ModuleLearner(NeuralLearner):
             "integer_features": point.get("integer_features", False),
             "auxiliary_loss": point["auxiliary_loss"],
         }
+        given = filter(training.get, ("pooling", "train_transforms", "loss"))
+        architecture |= {name: training[name] for name in given}
         if isinstance(data, Network):
+            if "pooling" in architecture:
+                raise FairfoldError("`pooling` is for whole graphs, and this task is on nodes.")
             return architecture | {"features": fit_features(data, train, "none")}
         architecture["edge_vocabulary"] = edge_vocabulary(data.graphs, train)
         if _has_ogb_features(data) and self._takes_indices(point, architecture["arguments"]):
@@ -111,6 +122,22 @@ class ModuleLearner(NeuralLearner):
         if architecture["integer_features"]:
             _check_whole_features(data, train)
         return architecture
+
+    def untrained(self, data: GraphData, fold: Fold, point: Point) -> Trained:
+        """Add what the module and its loss are told of the training part, to be saved with them."""
+        model = super().untrained(data, fold, point)
+        fitted: Json = {}
+        if settings.needs_histogram(model.architecture["arguments"]):
+            batcher = self.batcher(Inputs(data, Bundle()), model)
+            fitted["degree_histogram"] = _degree_histogram(batcher(fold.train.units)())
+        if fold.weights and "loss" in model.architecture:
+            fitted["class_weights"] = list(fold.weights)
+        return replace(model, architecture=model.architecture | fitted)
+
+    def loop_factory(
+        self, model: Trained, inputs: Inputs[GraphData]
+    ) -> Callable[..., TrainingLoop]:
+        return OwnLossLoop if "loss" in model.architecture else TrainingLoop
 
     def without_validation(self, point: Point, report: Json) -> Point | None:
         """Return None if the validation units set the rate, or fewer epochs change the module."""
@@ -141,7 +168,7 @@ class ModuleLearner(NeuralLearner):
         indices = model.architecture.get("indices", False)
         key = json.dumps([model.vocabulary, edges, calls, integer_features, indices, inputs.device])
         if self._cached is None or self._cached[0] is not data or self._cached[1] != key:
-            transforms = [(call, self._resolve("transforms", call)()) for call in calls]
+            transforms = self._transforms(calls)
             check_device(inputs.device)
             table = None if indices else feature_table(inputs, model.vocabulary, data.graphs.nodes)
             batcher = PygBatcher(data, table, edges, transforms, integer_features, inputs.device)
@@ -150,13 +177,13 @@ class ModuleLearner(NeuralLearner):
 
     def _node_batcher(self, inputs: Inputs[Network], architecture: Json) -> DataBatcher:
         check_device(inputs.device)
-        transforms = [(c, self._resolve("transforms", c)()) for c in architecture["transforms"]]
+        transforms = self._transforms(architecture["transforms"])
         return DataBatcher(inputs.data, architecture["features"], transforms, inputs.device)
 
     def build(self, model: Trained, batcher: Any) -> nn.Module:
         sample, kind = batcher.sample(), model.objective.kind
         is_binary = kind is TargetKind.CLASSIFICATION and model.classes == 2
-        counts = {
+        counts: Json = {
             "$features": sample.num_node_features,
             "$edge_features": sample.num_edge_features,
             "$classes": model.classes,
@@ -164,18 +191,38 @@ class ModuleLearner(NeuralLearner):
         }
         if not sample.num_edge_features:  # PyG's layers take None for no edge features.
             counts["$edge_features"] = None
+        design = model.architecture
+        if design.get("degree_histogram"):
+            counts[settings.HISTOGRAM] = torch.tensor(design["degree_histogram"])
+        elif settings.HISTOGRAM in design["arguments"].values():
+            raise FairfoldError(
+                f"{settings.HISTOGRAM} needs `edge_index`, which a transform removes."
+            )
+        arguments = settings.with_counts(design["arguments"], counts, batcher.device)
+        module, loss = self._instance(arguments), None
+        if "loss" in design:
+            loss = OwnLoss(self._resolve("loss", design["loss"]), kind, design.get("class_weights"))
         wrapper = NodeModuleWrapper if isinstance(batcher, DataBatcher) else ModuleWrapper
         network = wrapper(
-            self._instance(model.architecture["arguments"], counts),
+            module,
             READERS[kind](self._module.__name__, model.classes),
-            self._auxiliary(model.architecture["auxiliary_loss"]),
+            self._auxiliary(design["auxiliary_loss"]),
+            design.get("pooling"),
+            self._transforms(design.get("train_transforms", [])),
+            loss,
         )
         network.to(batcher.device).dry_run(batcher.sample)
+        if name := settings.config_of(design["arguments"]):
+            check_config(arguments[name], module)
+            if was_read(arguments[name], "pooling"):
+                network.pooling = None
         return network
 
-    def _instance(self, arguments: Json, counts: Json) -> nn.Module:
-        with failing_as(f"the constructor of {self._module.__name__}"):
-            module: nn.Module = self._module(**settings.with_counts(arguments, counts))
+    def _instance(self, arguments: Json) -> nn.Module:
+        lacking = [name for name in settings.EDGE_NAMES if arguments.get(name, 0) is None]
+        place = f"with `{lacking[0]}=None`, as this data has no edge features" if lacking else ""
+        with failing_as(f"the constructor of {self._module.__name__}", lambda: place):
+            module: nn.Module = self._module(**arguments)
         return module
 
     def _takes_indices(self, point: Point, arguments: Json) -> bool:
@@ -187,20 +234,32 @@ class ModuleLearner(NeuralLearner):
             return bool(point["integer_features"])
         if "$features" in arguments.values():
             return False
-        counts = {"$classes": 2, "$endpoints": 1, "$edge_features": _OGB_COLUMNS[1]}
-        if has_embedding := bool(embeddings_of(self._instance(arguments, counts))):
+        counts: Json = {"$classes": 2, "$endpoints": 1, "$edge_features": _OGB_COLUMNS[1]}
+        counts |= {"$features": _OGB_COLUMNS[0], settings.HISTOGRAM: torch.ones(3).long()}
+        module = self._instance(settings.with_counts(arguments, counts))
+        if has_embedding := bool(embeddings_of(module)):
             _tell_of_indices(self._module.__name__)
         return has_embedding
 
-    def _resolve(self, setting: str, text: str) -> settings.BoundCall:
+    def _resolve(self, setting: str, text: str) -> BoundCall:
         what, library = _CALLS[setting]
-        return settings.resolve_call(text, what, self._module, library)
+        return resolve_call(text, what, self._module, library)
+
+    def _transforms(self, calls: Sequence[str]) -> Transforms:
+        return [(call, transform_of(self._resolve("transforms", call))) for call in calls]
 
     def _auxiliary(self, setting: str | float | None) -> AuxiliaryLoss | None:
         """Return the auxiliary loss, given as a call or as the weight of the extra outputs."""
         if isinstance(setting, str):
             return self._resolve("auxiliary_loss", setting)
         return None if setting is None else extra_outputs_loss(setting)
+
+
+def _degree_histogram(batch: Any) -> list[int] | None:
+    """Return how many nodes have each in-degree, or None if a transform has removed the edges."""
+    if getattr(batch, "edge_index", None) is None or batch.edge_index.dim() != 2:
+        return None
+    return list(batch.edge_index[1].bincount(minlength=batch.num_nodes).bincount().tolist())
 
 
 def _is_of_nodes(data: Any) -> bool:

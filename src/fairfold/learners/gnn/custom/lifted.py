@@ -24,6 +24,9 @@ _CHOICES: dict[str, list[Any]] = {
     "transforms": [[]],
     "integer_features": [False],
     "auxiliary_loss": [None],
+    "loss": [None],
+    "pooling": [None],
+    "train_transforms": [[]],
 }
 """The only values that a lifted module takes for some settings of a PyG module."""
 
@@ -81,4 +84,6 @@ class LiftedLearner(NeuralLearner):
     def _instance(self, arguments: Json, features: int, outputs: int) -> Any:
         counts = {"$features": features, "$edge_features": 0}
         counts |= dict.fromkeys(("$classes", "$endpoints"), outputs)
+        if settings.HISTOGRAM in arguments.values() or settings.config_of(arguments):
+            raise FairfoldError("a lifted module takes no config object and no degree histogram.")
         return self._module(**settings.with_counts(arguments, counts))

@@ -31,6 +31,9 @@ class WholeNetwork(NamedTuple):
     def __call__(self) -> Data:
         return self.copy()
 
+    def augmented(self, transforms: Transforms) -> Data:
+        return _transformed(self.copy(), transforms)
+
 
 class DataBatcher:
     """Gives a network as PyG's `Data`, after any transforms, with each choice of nodes."""
@@ -47,11 +50,7 @@ class DataBatcher:
         )
         data = Data(x, links[1:], **({"edge_type": links[0]} if network.link_types[1:] else {}))
         seed_globals(0, "cpu")
-        for text, transform in transforms:
-            with failing_as(f"the transform {text}"):
-                data = transform(data)
-            if not isinstance(data, Data) or data.num_nodes != len(network):
-                raise FairfoldError(f"the transform {text} must return a graph of the same nodes.")
+        data = _transformed(data, transforms)
         if "edge_index" in data and data.is_directed():
             _warn_of_direction()
         self.device, self._data = device, data.to(device)
@@ -59,6 +58,16 @@ class DataBatcher:
 
     def __call__(self, graphs: Array, record: bool = False) -> WholeNetwork:
         return WholeNetwork(self._data.clone, graphs)
+
+
+def _transformed(data: Data, transforms: Transforms) -> Data:
+    nodes = data.num_nodes
+    for text, transform in transforms:
+        with failing_as(f"the transform {text}"):
+            data = transform(data)
+        if not isinstance(data, Data) or data.num_nodes != nodes:
+            raise FairfoldError(f"the transform {text} must return a graph of the same nodes.")
+    return data
 
 
 @cache
@@ -73,7 +82,7 @@ class NodeModuleWrapper(ModuleWrapper):
     """Wraps a module that scores every node, so that it returns the scores of those asked for."""
 
     def forward(self, collate: Any) -> torch.Tensor | Penalised:
-        data, name, reader = collate(), type(self.module).__name__, self._reader
+        data, name, reader = self._batch(collate), type(self.module).__name__, self._reader
         nodes = data.num_nodes
         with failing_as(name):
             output = self._output(data)

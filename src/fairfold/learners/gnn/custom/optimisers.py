@@ -21,6 +21,7 @@ from fairfold.core.learner import Point
 from fairfold.core.library_errors import failing_as
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom import settings
+from fairfold.learners.gnn.custom.hooks import BoundCall, resolve_call
 from fairfold.learners.gnn.engine.optimisers import Optimiser, OptimiserConfig
 from fairfold.learners.gnn.engine.stopping import Validation
 
@@ -47,7 +48,7 @@ class UserOptimiserConfig(OptimiserConfig):
         return _ScheduledOptimiser(optimiser, scheduler, self, steps)
 
     def _optimiser(self, network: nn.Module) -> Any:
-        make = settings.resolve_call(self.point["optimiser"], "optimiser", self.module, torch.optim)
+        make = resolve_call(self.point["optimiser"], "optimiser", self.module, torch.optim)
         keywords = self._keywords(make)
         optimiser = make(list(network.parameters()), **keywords)
         groups = getattr(optimiser, "param_groups", [])
@@ -62,7 +63,7 @@ class UserOptimiserConfig(OptimiserConfig):
             _warn_of_plain_adam()
         return optimiser
 
-    def _keywords(self, make: settings.BoundCall) -> Json:
+    def _keywords(self, make: BoundCall) -> Json:
         """Return the rate and the decay for an optimiser, or raise if a given one cannot go to it.
 
         A setting that the study does not give goes only to a parameter of its name.
@@ -121,11 +122,11 @@ def _each_batch(point: Point) -> bool:
     return bool(point.get("scheduler_step", "batch" if is_told else "epoch") == "batch")
 
 
-def _scheduler_call(module: type, point: Point, steps: int) -> settings.BoundCall:
+def _scheduler_call(module: type, point: Point, steps: int) -> BoundCall:
     """Return the call of a point's scheduler, with numbers for `$epochs` and `$steps`."""
     lengths = {"epochs": planned_epochs(point), "steps": steps}
     text = re.sub(r"\$(epochs|steps)\b", lambda found: str(lengths[found[1]]), point["scheduler"])
-    return settings.resolve_call(text, "scheduler", module, lr_scheduler)
+    return resolve_call(text, "scheduler", module, lr_scheduler)
 
 
 def is_scheduled_by_validation(module: type, point: Point) -> bool:

@@ -36,6 +36,7 @@ _CHANGES: dict[tuple[str, Scale], Scale] = {
     ("Rsub", "sigmoid"): "probabilities",
 }
 _ARITHMETIC = re.compile(f"Add|Sub|Rsub|Mul|Div|Neg|Sum|Pow|Sqrt|{_KEEPING_THE_SCALE.pattern}")
+_WITH_DROPOUT = re.compile(f"NativeDropout|{_ARITHMETIC.pattern}")
 _BOUNDED = {*_SOURCES, "Relu", "Softplus", "Exp", "Abs", "Tanh", "Hardtanh", "Hardsigmoid", "Elu"}
 """The activations that cannot give every number."""
 _EPSILON = 1e-7
@@ -115,9 +116,22 @@ class ClassReader(OutputReader):
     column = "class"
 
     def scores(self, output: torch.Tensor, graphs: int) -> torch.Tensor | None:
+        scale = self._scale_now(output)
         if self.columns == 2 and (second := self._as_columns(output, graphs, 1)) is not None:
-            return nn.functional.pad(log_odds(second, self._scale), (1, 0))
-        return class_logits(output, self._scale) if output.shape == (graphs, self.columns) else None
+            return nn.functional.pad(log_odds(second, scale), (1, 0))
+        return class_logits(output, scale) if output.shape == (graphs, self.columns) else None
+
+    def _scale_now(self, output: torch.Tensor) -> Scale:
+        """Return the scale of an output. A softmax may be applied only in evaluation, or training.
+
+        Arithmetic that only a training adds to a softmax, such as dropout, keeps its scale.
+        """
+        if not output.grad_fn:
+            return self._scale
+        if (scale := scale_of(output.grad_fn)) != "logits" or self._scale == "logits":
+            return scale
+        last = set(_last_steps(output.grad_fn, _WITH_DROPOUT))
+        return self._scale if last and last <= _SOURCES.keys() else scale
 
 
 class NumberReader(OutputReader):

@@ -2,25 +2,23 @@
 
 import inspect
 import json
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from functools import cache
-from types import ModuleType
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from fairfold.bundle import Json
-from fairfold.calls import Call, parse_call
 from fairfold.core.epochs import DEFAULT_EPOCHS, STOPPING_PARAMETERS, training_key
 from fairfold.core.keywords import check_read, keywords_read
 from fairfold.core.learner import Point
-from fairfold.core.library_errors import failing_as
 from fairfold.errors import FairfoldError, unknown
+from fairfold.learners.gnn.custom.config import Config
 from fairfold.type_checks import checked
 
+_Parameters = Mapping[str, inspect.Parameter]
 _Count = Annotated[int, Field(ge=1)]
 _Amount = Annotated[float, Field(ge=0)]
 TRAINING: dict[str, tuple[Any, Any]] = {
@@ -42,6 +40,9 @@ OPTIONAL: dict[str, Any] = {
     "warmup_epochs": Annotated[int, Field(ge=0)],
     "scheduler_step": Literal["epoch", "batch"],
     "planned_epochs": _Count,
+    "pooling": str | None,
+    "loss": str | None,
+    "train_transforms": list[str],
 }
 """The type of each setting that has no default. A constructor that names one gets it instead."""
 
@@ -53,11 +54,17 @@ _COUNT_NAMES = {
     "$classes": "num_classes n_classes classes out_channels out_dim output_dim",
     "$endpoints": "num_tasks n_tasks",
     "$edge_features": "edge_dim num_edge_features edge_features",
+    "$degree_histogram": "deg",
 }
 """For each count, the usual names of the constructor parameter that takes it.
 
 Unless the point passes the count itself, the first of these that a constructor has receives it.
 """
+CONFIG, HISTOGRAM = "$config", "$degree_histogram"
+EDGE_NAMES = _COUNT_NAMES["$edge_features"].split()
+PLACEHOLDERS = (*_COUNT_NAMES, CONFIG)
+_CONFIG_NAMES = "config cfg conf args opt opts options params hparams net_params"
+"""The usual names of a constructor parameter that takes all the others as one object."""
 _MISNAMED = {
     "lr": "learning_rate",
     "optimizer": "optimiser",
@@ -81,8 +88,18 @@ def for_training(network: type, point: Point) -> Json:
 
 @cache
 def _training_names(network: type) -> tuple[str, ...]:
-    read = keywords_read(network) or inspect.signature(network).parameters
+    """Return the keys that are settings of the training, and no arguments of this constructor.
+
+    A `**kwargs` that cannot be followed may read `pooling`, unless it is that of PyG's models.
+    """
+    if (read := keywords_read(network)) is None:
+        read = [*inspect.signature(network).parameters]
+        read += [] if any(map(_is_pygs_model, network.__mro__)) else ["pooling"]
     return (*TRAINING, *(name for name in OPTIONAL if name not in read))
+
+
+def _is_pygs_model(network: type) -> bool:
+    return network.__module__.startswith("torch_geometric.nn.models.")
 
 
 def _check_type(name: str, value: Any, kind: Any) -> None:
@@ -95,97 +112,114 @@ def _check_type(name: str, value: Any, kind: Any) -> None:
 def arguments_for(network: type, point: Point) -> Json:
     """Return the arguments for the constructor of `network`, or raise if a key is wrong or missing.
 
-    The counts stay as the placeholders, such as `$features`.
+    The counts stay as the placeholders, such as `$features`. A config object is a mapping, with
+    what the study gives under the key `$config`, and settings of the training beside it.
     """
     parameters = inspect.signature(network).parameters.values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     training = _training_names(network)
+    given = {name: value for name, value in point.items() if name not in training}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    config = _config_parameter(named, given, takes_any)
     for name in OPTIONAL.keys() & point.keys() & {*training}:
         _check_type(name, point[name], OPTIONAL[name])
-    given = {name: value for name, value in point.items() if name not in training}
     for name, value in given.items():
         if name in _MISNAMED and name not in named:
             raise FairfoldError(f"unknown key '{name}'. Did you mean '{_MISNAMED[name]}'?")
-        if name not in named and all(p.kind is not p.VAR_KEYWORD for p in parameters):
+        if name not in named and not (takes_any or config):
             raise FairfoldError(f"{network.__name__}: {unknown('key', name, [*named, *training])}")
-        if isinstance(value, str) and value.startswith("$") and value not in _COUNT_NAMES:
-            raise FairfoldError(f"`{name}`: {unknown('count', value, _COUNT_NAMES)}")
-    for count, names in _COUNT_NAMES.items():
-        if count not in given.values():
-            receiver = next((name for name in names.split() if name in named), None)
-            if receiver and (count != "$endpoints" or _counts_outputs(named[receiver], given)):
-                given = {receiver: count} | given
+        if isinstance(value, str) and value.startswith("$") and value not in PLACEHOLDERS:
+            raise FairfoldError(f"`{name}`: {unknown('count', value, PLACEHOLDERS)}")
+    if config:
+        rest = {name: given.pop(name) for name in [*given] if name not in named}
+        given[config] = {CONFIG: rest, **_told_to_a_config(point)}
+    given = _implied_counts(network, named, given) | given
     for name, parameter in named.items():
         if name not in given and parameter.default is parameter.empty:
             if name not in TRAINING:
                 raise FairfoldError(
                     f"{network.__name__} needs `{name}`. Give it a value, a list of values, or one "
-                    f"of {', '.join(_COUNT_NAMES)}."
+                    f"of {', '.join(PLACEHOLDERS)}."
                 )
             given[name] = with_defaults(point)[name]
     return given
 
 
-def _counts_outputs(parameter: inspect.Parameter, given: Json) -> bool:
-    """Return whether a parameter such as `num_tasks` is left to say how many outputs there are."""
-    is_open = "$classes" not in given.values() and parameter.default == 1
-    return is_open or parameter.default is parameter.empty
+def _config_parameter(named: _Parameters, given: Json, takes_any: bool) -> str | None:
+    """Return the parameter that gets a config object, if there is one.
+
+    One with a default gets it only if the study has keys that would otherwise go nowhere.
+    """
+    has_rest = not takes_any and not given.keys() <= named.keys()
+    told = (name for name in named if given.get(name) == CONFIG)
+    usual = (name for name in _CONFIG_NAMES.split() if name in named and name not in given)
+    wanted = (name for name in usual if has_rest or named[name].default is named[name].empty)
+    return next(chain(told, wanted), None)
+
+
+def _told_to_a_config(point: Point) -> Json:
+    """Return the settings of the training that a config has too. None says when it stops."""
+    completed = with_defaults(point)
+    names = "learning_rate", "weight_decay", "batch_size", "pooling"
+    return {name: completed[name] for name in names if name in completed}
+
+
+def _implied_counts(network: type, named: _Parameters, given: Json) -> Json:
+    """Return the counts that go to a constructor without being told to."""
+    implied: Json = {}
+    for count, names in _COUNT_NAMES.items():
+        receiver = next((name for name in names.split() if name in named), None)
+        if receiver is None or count in given.values():
+            continue
+        if named[receiver].default is named[receiver].empty:
+            implied[receiver] = count
+        elif count == "$endpoints":  # With a default of 1, `num_tasks` may count the outputs.
+            if named[receiver].default == 1 and "$classes" not in (implied | given).values():
+                implied[receiver] = count
+        elif count != HISTOGRAM:
+            implied[receiver] = count
+    if _is_pygs_model(network):  # These pass their `**kwargs` on to their layers.
+        if getattr(network, "supports_edge_attr", False):
+            implied["edge_dim"] = "$edge_features"
+        if network.__name__ == "PNA":
+            implied["deg"] = HISTOGRAM
+    return implied
+
+
+def config_of(arguments: Json) -> str | None:
+    """Return the name of the argument that is a config object, if one is."""
+    return next((n for n, v in arguments.items() if isinstance(v, dict) and CONFIG in v), None)
+
+
+def needs_histogram(arguments: Json) -> bool:
+    """Return whether a constructor gets the degree histogram. Any config object may ask for it."""
+    return HISTOGRAM in arguments.values() or config_of(arguments) is not None
 
 
 def check_arguments(network: type, point: Point) -> None:
     """Raise an error if the constructor's `**kwargs` would swallow a key of the point."""
-    training = _training_names(network)
-    check_read(network, (name for name in point if name not in training), also=training)
+    training, arguments = _training_names(network), arguments_for(network, point)
+    keys = (name for name in point if name not in training and name in arguments)
+    check_read(network, keys, also=training)
 
 
-def with_counts(arguments: Json, counts: Mapping[str, int]) -> Json:
+def with_counts(arguments: Json, counts: Mapping[str, Any], device: str = "cpu") -> Json:
     """Replace placeholders such as `$features` by their counts, and copy the other values."""
-    return {
-        name: counts.get(value, value) if isinstance(value, str) else deepcopy(value)
-        for name, value in arguments.items()
-    }
 
-
-@dataclass(frozen=True)
-class BoundCall:
-    """A call as a study writes it, with the class or function that it names."""
-
-    text: str
-    what: str
-    """The kind of thing that it is, for error messages."""
-    call: Call
-    function: Callable[..., Any]
-
-    @property
-    def parameters(self) -> Mapping[str, inspect.Parameter]:
-        return inspect.signature(self.function).parameters
-
-    def __call__(self, *first: Any, **keywords: Any) -> Any:
-        """Make the call, with the positional arguments `first` in front of its own."""
-        arguments, keywords = (*first, *self.call.arguments), keywords | self.call.keywords
-        try:
-            inspect.signature(self.function).bind(*arguments, **keywords)
-        except TypeError as error:
-            raise FairfoldError(f"the {self.what} {self.text}: {error}.") from None
-        with failing_as(f"the {self.what} {self.text}"):
-            return self.function(*arguments, **keywords)
-
-
-def resolve_call(text: str, what: str, network: type, library: ModuleType | None) -> BoundCall:
-    """Return the call in `text`, such as `StepLR(50)`, ready to be made.
-
-    The name is looked up in the network's own module, and then in `library`. `what` says in error
-    messages what kind of thing is expected.
-    """
-    if (call := parse_call(text)) is None:
-        raise FairfoldError(
-            f"expected the {what} as a name or a call with plain arguments, found {text!r}."
+    def filled(value: Any) -> Any:
+        if isinstance(value, str):
+            return counts.get(value, value)
+        if not isinstance(value, dict):
+            return deepcopy(value)
+        if CONFIG not in value:
+            return {name: filled(item) for name, item in value.items()}
+        implied = {name: counts[c] for c in counts for name in _COUNT_NAMES[c].split()}
+        implied |= {name: item for name, item in value.items() if name != CONFIG}
+        return Config(
+            filled(value[CONFIG]), implied | {"lr": value["learning_rate"], "device": device}
         )
-    known = (vars(library) if library else {}) | vars(sys.modules[network.__module__])
-    if not callable(known.get(call.name)):
-        public = (name for name, value in known.items() if callable(value) and name[0] != "_")
-        raise FairfoldError(unknown(what, call.name, public))
-    return BoundCall(text, what, call, known[call.name])
+
+    return {name: filled(value) for name, value in arguments.items()}
 
 
 def is_told_when_it_stops(network: type, point: Point) -> bool:

@@ -1,0 +1,299 @@
+"""Own models without a wrapper: pooling, config objects, degrees, losses and augmentation."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch_geometric.loader import DataLoader
+from torch_geometric.nn import GAT, GCN, PNA, AttentiveFP, PNAConv, global_add_pool, pool
+
+from fairfold.contract.checks import Subject
+from fairfold.contract.samples import generated
+from fairfold.data.labels import TargetKind
+from fairfold.errors import FairfoldError
+from fairfold.learners.gnn.custom.learner import ModuleLearner
+from resuming import Log, assert_resumable
+
+SMALL = {"hidden_channels": 4, "num_layers": 2}
+AGGREGATION = {"aggregators": ["mean", "max"], "scalers": ["amplification"]}
+ENDINGS = {
+    "logits": lambda s, training: s,
+    "softmax to predict": lambda s, training: s if training else s.softmax(1),
+    "softmax to train": lambda s, training: s.softmax(1) if training else s,
+    "sigmoid to predict": lambda s, training: (d := s[:, 1] - s[:, 0], d.sigmoid())[not training],
+    "softmax, scaled to train": lambda s, training: 2 * s.softmax(1) if training else s.softmax(1),
+}
+SEEN = []
+
+
+class Net(nn.Module):
+    def __init__(self, features, classes, ending="logits"):
+        super().__init__()
+        self.head, self.ending = nn.Linear(features, classes), ending
+
+    def forward(self, data):
+        scores = self.head(global_add_pool(data.x / 4, data.batch))
+        return ENDINGS[self.ending](scores, self.training)
+
+
+def subject_of(module=Net, kind="classification", task="graphs", **point):
+    sample = generated(task, None, TargetKind(kind))
+    return Subject(ModuleLearner(module), task, {"epochs": 2} | point, sample)
+
+
+def predictions(module=Net, **point):
+    subject = subject_of(module, **point)
+    return subject.predict(subject.model)
+
+
+@pytest.mark.parametrize("ending", [*ENDINGS][1:])
+def test_a_last_step_in_only_one_mode_gives_the_same_model(ending):
+    found, expected = (
+        predictions(ending=e, optimiser="SGD", learning_rate=0.1) for e in (ending, "logits")
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("pooling", "name"), [("sum", "add"), ("mean", "mean"), ("max", "max")])
+def test_pooling_equals_a_wrapper_written_by_hand(pooling, name):
+    class Wrapped(nn.Module):
+        def __init__(self, features):
+            super().__init__()
+            self.gcn = GCN(features, 4, 2, 2)
+
+        def forward(self, x, edge_index, edge_weight, batch):
+            return getattr(pool, f"global_{name}_pool")(self.gcn(x, edge_index, edge_weight), batch)
+
+    np.testing.assert_array_equal(predictions(GCN, pooling=pooling, **SMALL), predictions(Wrapped))
+
+
+def test_a_constructor_that_takes_pooling_keeps_it():
+    class Named(Net):
+        def __init__(self, features, classes, pooling):
+            super().__init__(features, classes)
+            SEEN[:] = [pooling]
+
+    class Opaque(Net):
+        def __init__(self, features, classes, **options):
+            super().__init__(features, classes)
+            SEEN[:] = options.values()
+
+    for module in (Named, Opaque):
+        predictions(module, pooling=module.__name__)
+        assert [module.__name__] == SEEN
+
+
+def test_pygs_models_get_the_edge_features_that_they_can_use():
+    subject = subject_of(GAT, pooling="sum", **SMALL)
+    assert any("lin_edge" in name for name in subject.model.weights)
+
+
+@pytest.mark.parametrize("transforms", [[], ["VirtualNode"]])
+def test_the_degree_histogram_is_pygs_on_the_training_graphs_and_is_saved(transforms):
+    subject = subject_of(PNA, pooling="sum", transforms=transforms, **SMALL, **AGGREGATION)
+    learner, model = subject.learner, subject.model
+    batcher = learner.batcher(subject.inputs(subject.data), model)
+
+    def histogram(units):
+        graphs = [batcher(units).graph(unit) for unit in units]
+        return PNAConv.get_degree_histogram(DataLoader(graphs)).tolist()
+
+    saved = learner.load(learner.save(model))
+    assert saved.architecture["degree_histogram"] == histogram(subject.fold.train.units)
+    assert saved.architecture["degree_histogram"] != histogram(np.arange(len(subject.labels)))
+    alone = subject.predict(saved, np.array([0]), subject.data.take(subject.test[:1]))
+    np.testing.assert_allclose(alone, subject.predict(model)[:1], atol=1e-5)
+
+
+class Configured(nn.Module):
+    def __init__(self, cfg):
+        super().__init__()
+        self.cfg, arguments = deepcopy(cfg) if cfg.get("copied") else cfg, cfg.gnn
+        self.gcn = GCN(cfg.num_features, out_channels=cfg["num_classes"], **arguments)
+        assert (cfg.lr, cfg.device, int(cfg.deg.sum()) > 0) == (0.001, "cpu", True)
+        assert vars(cfg)["gnn"].num_layers == 2
+        assert not hasattr(cfg, "epochs")
+
+    def forward(self, data):
+        scores = global_add_pool(self.gcn(data.x, data.edge_index, data.edge_weight), data.batch)
+        return scores * (self.cfg.update if self.training else 1)
+
+
+class NodeScores(GCN):
+    def __init__(self, settings=None):
+        super().__init__(settings.in_dim, out_channels=settings.n_classes, **settings)
+
+
+class PoolsItself(NodeScores):
+    def __init__(self, args=None):
+        super().__init__(args)
+        self.pool = getattr(pool, f"global_{args.pooling}_pool")
+
+    def forward(self, x, edge_index, edge_weight, batch):
+        return self.pool(super().forward(x, edge_index, edge_weight), batch)
+
+
+@pytest.mark.parametrize(
+    ("module", "point"),
+    [
+        (Configured, {"gnn": SMALL, "update": 1}),
+        (Configured, {"gnn": SMALL, "update": 1, "copied": True}),
+        (NodeScores, SMALL | {"settings": "$config", "pooling": "sum"}),
+        (PoolsItself, SMALL | {"pooling": "add"}),
+    ],
+)
+def test_a_config_object_builds_the_same_model_as_arguments_and_resumes(module, point):
+    subject = subject_of(module, epochs=4, **point)
+    expected = predictions(GCN, epochs=4, pooling="sum", **SMALL)
+    np.testing.assert_array_equal(subject.predict(subject.model), expected)
+    assert_resumable(subject.learner, subject.inputs(subject.data), subject.fold, [subject.point])
+
+
+def masked_l1(outputs, targets, mask, power=1):
+    return ((outputs - targets).abs() ** power * mask).sum() / mask.sum()
+
+
+def weighted(outputs, targets, weight):
+    return nn.functional.nll_loss(outputs, targets, weight)
+
+
+class Learnt(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.log_variance = nn.Parameter(torch.zeros(1))
+
+    def forward(self, outputs, targets):
+        return (outputs - targets).square().mean() / self.log_variance.exp() + self.log_variance
+
+
+@pytest.mark.parametrize("loss", ["L1Loss", "masked_l1", "torch.nn.functional:l1_loss"])
+def test_a_loss_trains_and_validates_as_a_plain_loop_on_standardised_labels(loss):
+    subject = subject_of(kind="regression", loss=loss, epochs=1, learning_rate=0.1, batch_size=999)
+    learner, fold, inputs = subject.learner, subject.fold, subject.inputs(subject.data)
+    [fit] = learner.fit_group(inputs, fold, [subject.point], 3)
+    batcher, known = learner.batcher(inputs, fit.model), fold.train.labels.values
+    assert np.isnan(known).any()
+    torch.manual_seed(3)
+    network = Net(len(fit.model.vocabulary), len(fold.classes))
+
+    def error(part):
+        scaled = torch.tensor((part.labels.values - np.nanmean(known, 0)) / np.nanstd(known, 0))
+        return (network(batcher(part.units)()) - scaled)[~scaled.isnan()].abs().mean()
+
+    error(fold.train).backward()
+    torch.optim.SGD(network.parameters(), 0.1).step()
+    subject.point["optimiser"] = "SGD"
+    [fit] = learner.fit_group(inputs, fold, [subject.point], 3)
+    weights = fit.model.weights["module.head.weight"]
+    np.testing.assert_allclose(weights, network.head.weight.detach(), atol=1e-6)
+    assert fit.report.arrays["curve"][0, 0] == pytest.approx(error(fold.validation).item(), 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "loss", "weights"),
+    [
+        ("classification", "NLLLoss", None),
+        ("classification", "CrossEntropyLoss", (1.0, 4.0)),
+        ("classification", "weighted", (1.0, 4.0)),
+        ("regression", "MSELoss", None),
+        ("regression", "masked_l1(power=2)", None),
+        ("multilabel", "BCEWithLogitsLoss(pos_weight=1)", None),
+    ],
+)
+def test_the_usual_loss_by_name_gives_the_usual_model(kind, loss, weights):
+    found = []
+    for point in ({"loss": loss}, {}):
+        subject = subject_of(kind=kind, optimiser="SGD", learning_rate=0.02, **point)
+        subject.fold = replace(subject.fold, weights=weights)
+        found.append(subject.predict(subject.learner.load(subject.learner.save(subject.model))))
+    np.testing.assert_allclose(*found, rtol=1e-4, atol=1e-5)
+
+
+def test_a_loss_has_its_parameters_trained_and_resumes():
+    subject = subject_of(kind="regression", loss="Learnt", epochs=4)
+    assert subject.model.weights["loss.function.log_variance"] != 0
+    assert_resumable(subject.learner, subject.inputs(subject.data), subject.fold, [subject.point])
+
+
+def test_class_weights_that_a_loss_cannot_take_are_refused():
+    subject = subject_of(loss="CrossEntropyLoss(weight=[1, 2])")
+    with pytest.raises(FairfoldError, match="`class_weights` would have no effect"):
+        subject.fit(replace(subject.fold, weights=(1.0, 2.0)))
+
+
+def noisy(data, size=1.0):
+    data.x += size * (torch.randn_like(data.x) + np.random.normal())
+    SEEN.append(float(data.x.sum()))
+    return data
+
+
+def doubled(graph):
+    graph.x *= 2
+    return graph
+
+
+class Counting:
+    calls = 0
+
+    def __call__(self, data):
+        self.calls += 1
+        return data
+
+
+def test_augmentation_is_new_in_each_epoch_and_only_in_training():
+    subject = subject_of(train_transforms=["noisy(0.5)"], epochs=4)
+    SEEN.clear()
+    first = subject.predict(subject.model)
+    assert len(SEEN) == len(set(SEEN)) == 4 * len(subject.fold.train.units)
+    np.testing.assert_array_equal(subject.predict(subject.fit()), first)
+    assert not np.allclose(predictions(epochs=4), first)
+    assert_resumable(subject.learner, subject.inputs(subject.data), subject.fold, [subject.point])
+
+
+def test_an_augmented_batch_is_the_transformed_one():
+    once, each = (subject_of(stop_on="last", **{key: ["doubled"]}) for key in HOOKED)
+    np.testing.assert_equal(once.model.weights, each.model.weights)
+    assert not np.allclose(once.predict(once.model), each.predict(each.model))
+
+
+HOOKED = ("transforms", "train_transforms")
+
+
+def test_a_transform_with_state_is_never_resumed_without_it():
+    subject, log = subject_of(train_transforms=["Counting"]), Log()
+    inputs = subject.inputs(subject.data)
+    list(subject.learner.fit_resumably(inputs, subject.fold, [subject.point], 0, log))
+    assert log.states == [None]
+
+
+def test_a_module_on_nodes_takes_a_loss_and_augmentation():
+    plain, named, augmented = (
+        predictions(GCN, task="nodes", optimiser="SGD", learning_rate=0.1, **SMALL, **point)
+        for point in ({}, {"loss": "NLLLoss"}, {"train_transforms": [f"{__name__}:noisy"]})
+    )
+    np.testing.assert_allclose(plain, named, atol=1e-6)
+    assert not np.allclose(plain, augmented, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("module", "point", "message"),
+    [
+        (GCN, SMALL, "Pool its nodes, with the key `pooling: sum`"),
+        (GCN, SMALL | {"pooling": "men"}, "unknown pooling 'men'. Did you mean 'mean'"),
+        (GCN, SMALL | {"pooling": "sum", "task": "nodes"}, "`pooling` is for whole graphs"),
+        (Net, {"pooling": "sum"}, "remove the key `pooling`"),
+        (Configured, {"gnn": SMALL, "update": 1, "co" + "pyed": 1}, "does not read it from its"),
+        (Net, {"loss": "L1Los"}, "Did you mean 'L1Loss'"),
+        (Net, {"loss": "CrossEntropyLoss(reduction='none')"}, "one number, and gave the shape"),
+        (Net, {"loss": "CrossEntropyLoss", "kind": "regression"}, "does not suit"),
+        (Net, {"loss": "absent.py:focal"}, "there is no file"),
+        (Net, {"transforms": ["AddLaplacianEigenvectorPE(4)"]}, r"Add `\+laplacian_4` to"),
+        (AttentiveFP, SMALL | {"num_timesteps": 1, "edge_dim": None}, "has no edge features"),
+    ],
+)
+def test_an_error_names_its_remedy(module, point, message):
+    with pytest.raises(FairfoldError, match=message):
+        predictions(module, **point)
