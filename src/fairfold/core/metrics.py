@@ -5,6 +5,7 @@ from statistics import fmean
 import numpy as np
 
 from fairfold.bundle import Array
+from fairfold.data.binary_classes import positive_code
 from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError
 
@@ -89,11 +90,10 @@ def log_likelihood(truth: Labels, probabilities: Array) -> float:
 
 
 def positive_precision(truth: Labels, probabilities: Array) -> float:
-    """Return the average precision of the last of two classes, or the mean over more classes.
-
-    With two, the last in natural order is the positive one, as 1 is beside 0.
-    """
-    positives = [1] if len(truth.classes) == 2 else np.unique(truth.codes)
+    """Return the average precision of the positive one of two classes, or the mean over more."""
+    positives = (
+        [positive_code(truth.classes)] if len(truth.classes) == 2 else np.unique(truth.codes)
+    )
     areas = (_average_precision(truth.codes == code, probabilities[:, code]) for code in positives)
     return fmean(areas)
 

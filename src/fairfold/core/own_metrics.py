@@ -17,6 +17,7 @@ from fairfold.code_digest.syntax import digest_text
 from fairfold.core.importing import resolve
 from fairfold.core.scoring import Metric, metric_name
 from fairfold.core.user_guard import guarded
+from fairfold.data.binary_classes import positive_code
 from fairfold.data.labels import Labels, TargetKind
 from fairfold.errors import FairfoldError
 from fairfold.import_path import ImportPath
@@ -55,9 +56,11 @@ def metric_identity(reference: str) -> str:
 
 
 def _score(function: Any, name: str, truth: Labels | Array, predicted: Array) -> float:
-    """Call a user's function on copies. Of two classes it gets the second one's probability."""
-    if isinstance(truth, Labels):
-        predicted = predicted[:, 1] if len(truth.classes) == 2 else predicted
+    """Call a user's function on copies. Of two classes, the positive one is its 1."""
+    if isinstance(truth, Labels) and len(truth.classes) == 2:
+        positive = positive_code(truth.classes)
+        truth, predicted = (truth.codes == positive).astype(np.int64), predicted[:, positive]
+    elif isinstance(truth, Labels):
         truth = truth.codes
     try:
         with guarded():

@@ -12,6 +12,7 @@ import numpy as np
 from fairfold.bundle import Array, Json
 from fairfold.core import metrics
 from fairfold.core.scoring import Metric
+from fairfold.data.binary_classes import positive_code
 from fairfold.data.labels import Labels, Values
 from fairfold.data.ragged import owners_of, positions_of
 from fairfold.errors import FairfoldError
@@ -103,7 +104,9 @@ def _columns(truth: Labels) -> Iterator[tuple[int, Array, Array]]:
         for column, present in enumerate(truth.present.T):
             yield column, truth.values[:, column], present
     else:
-        for code in [1] if len(truth.classes) == 2 else range(len(truth.classes)):
+        for code in (
+            [positive_code(truth.classes)] if len(truth.classes) == 2 else range(len(truth.classes))
+        ):
             yield code, truth.codes == code, np.ones(len(truth.codes), bool)
 
 

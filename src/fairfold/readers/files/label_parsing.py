@@ -6,6 +6,7 @@ from statistics import median
 
 import numpy as np
 
+from fairfold.data.binary_classes import threshold_classes
 from fairfold.data.labels import Labels, as_number, check_commas
 from fairfold.data.ragged import offsets_of
 from fairfold.errors import FairfoldError, unknown
@@ -70,11 +71,6 @@ def check_present(cells: Sequence[str], place: Place) -> None:
     for row, (cell, missing) in enumerate(zip(cells, _is_missing(cells), strict=True)):
         if missing:
             raise FairfoldError(f"{place(row)}: the label is missing ({cell!r}). Each needs one.")
-
-
-def threshold_classes(threshold: float) -> tuple[str, str]:
-    """Return the names of the two classes into which a threshold splits measurements."""
-    return f"below {threshold:g}", f"at least {threshold:g}"
 
 
 def means_missing(cell: str) -> bool:

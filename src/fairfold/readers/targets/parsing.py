@@ -7,20 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairfold.bundle import Array, Json
+from fairfold.data.binary_classes import BINARY_WORDS, threshold_classes
 from fairfold.data.labels import Labels, TargetKind, Values, as_number
 from fairfold.errors import FairfoldError
 from fairfold.readers.files.label_parsing import (
     count_merged_spellings,
     means_missing,
     parse_optional_classes,
-    threshold_classes,
 )
 from fairfold.readers.files.tabular import Table
 from fairfold.readers.targets.measurements import read_measurements
 from fairfold.readers.targets.options import reads_numbers, target_kind
-
-_BINARY_WORDS = dict.fromkeys(("true", "yes", "active", "positive"), 1.0)
-_BINARY_WORDS |= dict.fromkeys(("false", "no", "inactive", "negative"), 0.0)
 
 
 @dataclass(frozen=True)
@@ -130,7 +127,7 @@ def _binary_column(table: Table, column: int) -> Array:
     cells = table.column(column)
     values: dict[str, float] = {}
     for cell in dict.fromkeys(cells):
-        value = _BINARY_WORDS.get(cell.casefold(), as_number(cell))
+        value = BINARY_WORDS.get(cell.casefold(), as_number(cell))
         if value not in (-1, 0, 1) and not means_missing(cell):
             remedy = (
                 'Correct it, or take the column out of `label`. With "*", list it under `ignore`.'
