@@ -91,3 +91,11 @@ def test_right_predictions_get_the_best_score_of_a_metrics_range(name):
 def test_a_score_that_no_endpoint_defines_is_an_error():
     with pytest.raises(FairfoldError, match="needs an endpoint whose labels differ"):
         METRICS["roc_auc"](values("multilabel", np.zeros((5, 2))), np.full((5, 2), 0.3))
+
+
+def test_roc_auc_tells_tiny_probabilities_apart():
+    true, predicted = (
+        np.array([[0.0], [0], [1], [1]]),
+        np.array([[1e-30], [1e-25], [1e-20], [1e-18]]),
+    )
+    assert METRICS["roc_auc"](values("multilabel", true), predicted) == 1

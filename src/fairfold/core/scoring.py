@@ -31,6 +31,8 @@ class Metric:
     higher_is_better: bool = True
     needs_variety: bool = False
     """Whether it needs every class among the labels, or for numbers two that differ."""
+    reads_ranks: bool = False
+    """Whether only the order of the predictions counts."""
 
     def __call__(self, truth: Labels, predictions: Array) -> float:
         if not isinstance(truth, Values):
@@ -63,7 +65,10 @@ class Metric:
         if kind is TargetKind.REGRESSION:
             return self.formula(true, predicted.astype(np.float64))
         binary = Labels(metrics.BINARY_CLASSES, true.astype(np.int64), np.arange(len(true) + 1))
-        return self.formula(binary, metrics.as_columns(predicted.astype(np.float64)))
+        chances = predicted.astype(np.float64)
+        if self.reads_ranks:  # One minus a tiny probability is 1, which would tie them all.
+            return self.formula(binary, np.column_stack((-chances, chances)))
+        return self.formula(binary, metrics.as_columns(chances))
 
 
 _of_classes = partial(Metric, kinds=_CLASSES, least=0, needs_variety=True)
@@ -71,7 +76,7 @@ _of_numbers = partial(Metric, kinds=(TargetKind.REGRESSION,))
 
 METRICS = {
     "accuracy": _of_classes(metrics.accuracy, "accuracy", most=100, needs_variety=False),
-    "roc_auc": _of_classes(metrics.roc_auc, "ROC-AUC", most=1),
+    "roc_auc": _of_classes(metrics.roc_auc, "ROC-AUC", most=1, reads_ranks=True),
     "balanced_accuracy": _of_classes(metrics.balanced_accuracy, "balanced accuracy", most=100),
     "macro_f1": _of_classes(metrics.macro_f1, "macro F1", most=100),
     "average_precision": _of_classes(metrics.positive_precision, "average precision", most=1),
