@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fairfold.bundle import Array, Json
-from fairfold.data.labels import Labels
+from fairfold.data.labels import Labels, TargetKind
 from fairfold.errors import FairfoldError
 from fairfold.protocol.balance import mended_folds, mended_holdout
 
@@ -131,13 +131,16 @@ def subsampled(
         raise FairfoldError(f"`labelled` is {size:,}, but a fold has only {known:,} to learn from.")
     least = min(len(labels.classes), len(split.validation)) if every_class else 1
     held = min(max(round(size * len(split.validation) / known), least), size - 1)
-    rng, all_strata = np.random.default_rng(seed), labels.strata()
+    rng = np.random.default_rng(seed)
 
     def sample(units: Array, count: int) -> Array:
-        units = units[_shuffled_within(all_strata[units], rng)]
-        _, starts, sizes = np.unique(all_strata[units], return_index=True, return_counts=True)
-        through_stratum = (np.arange(len(units)) - starts.repeat(sizes)) / sizes.repeat(sizes)
-        return np.sort(units[np.argsort(through_stratum, kind="stable")[:count]])
+        strata = labels.take(units).strata()
+        order = _shuffled_within(strata, rng)
+        _, starts, sizes = np.unique(strata[order], return_index=True, return_counts=True)
+        # Each class gets a unit first. Among deciles that tie would always go to the lower ones.
+        lags = rng.random(len(starts)) if labels.kind is TargetKind.REGRESSION else 0
+        ranks = np.arange(len(units)) - (starts - lags).repeat(sizes)
+        return np.sort(units[order[np.argsort(ranks / sizes.repeat(sizes), kind="stable")[:count]]])
 
     return Split(sample(split.train, size - held), sample(split.validation, held), split.test)
 
