@@ -17,6 +17,8 @@ from fairfold.readers.targets.options import MOLAR_EXPONENTS
 _SIGNS = {sign: sign for sign in ("=", "~", "<", "<=", ">", ">=")}
 _SIGNS |= {"": "=", "==": "=", "≈": "~", "<<": "<", ">>": ">", "≤": "<=", "≥": ">="}
 _UNIT_IN_HEADING = re.compile(r"(?<![^\W_])[munp]M(?![^\W_])|(?<=[(\[])M(?=[)\]])")
+_DOSE_IN_HEADING = re.compile(r"(?<![^\W_])[\d.]+[ _]?[munp]M")
+"""A concentration of its own, as in `IC50 at 10 uM ATP`, which is not the column's unit."""
 _REVERSED = str.maketrans("<>", "><")
 
 
@@ -145,7 +147,8 @@ def _relations(table: Table, column: int, rows: Sequence[int]) -> dict[int, str]
 
 def molar_unit(table: Table, column: int) -> str | None:
     """Return the molar unit that a column of units or the heading gives a column's numbers."""
-    found = set(_UNIT_IN_HEADING.findall(_plain(table.name(column))))
+    heading = _DOSE_IN_HEADING.sub("", _plain(table.name(column)))
+    found = set(_UNIT_IN_HEADING.findall(heading))
     if (units := _qualifier(table, column, ("units", "unit"), MOLAR_EXPONENTS)) is not None:
         pairs = zip(table.column(units), table.column(column), strict=True)
         found = {_plain(unit) for unit, cell in pairs if not means_missing(cell)} - {""} or found
@@ -153,9 +156,19 @@ def molar_unit(table: Table, column: int) -> str | None:
 
 
 def _check_units(table: Table, column: int, rows: Sequence[int], unit: str | None) -> None:
-    """Raise an error if a column of units gives the `rows` several, or another than `unit`."""
-    if (units := _qualifier(table, column, ("units", "unit"), MOLAR_EXPONENTS)) is None:
-        return
+    """Raise an error if the `rows` are in several units, or if a column of units or the heading
+    gives another than `unit`."""
+    units = _qualifier(table, column, ("units", "unit"), MOLAR_EXPONENTS)
+    found = "" if units is None else _only_unit(table, column, units, rows)
+    found = found or molar_unit(table, column) or ""
+    if unit and rows and found not in ("", unit):
+        raise FairfoldError(
+            f"{table.place(rows[0])}: `{table.name(column)}` is in {found}, but `unit` is {unit}."
+        )
+
+
+def _only_unit(table: Table, column: int, units: int, rows: Sequence[int]) -> str:
+    """Return what the column `units` says in all the `rows`, or raise an error if they differ."""
     cells = [_plain(cell) for cell in table.column(units)]
     counts = Counter(cells[row] for row in rows).most_common()
     if len(counts) > 1:
@@ -166,11 +179,7 @@ def _check_units(table: Table, column: int, rows: Sequence[int], unit: str | Non
             f"{table.place(row)}: `{table.name(column)}` is in several units ({found}). Convert "
             f"them, or keep one with `where: {{{table.name(units)}: {usual}}}`."
         )
-    if unit and counts and counts[0][0] not in ("", unit):
-        raise FairfoldError(
-            f"{table.place(rows[0])}: `{table.name(column)}` is in {counts[0][0]}, but `unit` is "
-            f"{unit}."
-        )
+    return counts[0][0] if counts else ""
 
 
 def _note_pooled_types(
