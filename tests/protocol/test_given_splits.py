@@ -221,3 +221,7 @@ def test_a_refit_trains_on_training_and_validation_and_never_on_test(
     assert [run.probabilities for run in result.runs] == [[[(trained_on - 1) / 2]] * 4] * 2
     reading = LoadedVariant.of(ReadOnlyStore(Path("store")), variant.study, cell.variant)
     assert follow(reading, cell, verify=False)[0].result.runs == result.runs
+
+
+def test_years_may_be_written_as_pandas_writes_a_column_with_gaps():
+    assert parse_dates(["2019.0", ""]).astype(str).tolist() == ["2019-01-01", "NaT"]

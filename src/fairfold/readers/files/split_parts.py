@@ -20,7 +20,8 @@ _SPELLINGS = {
     **dict.fromkeys(("valid", "validation", "val", "dev"), 1),
     **dict.fromkeys(("test", "testing"), 2),
 }
-_DATE_FORMATS = ("%Y", "%Y-%m", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%b-%Y")
+_DATE_FORMATS = ("%Y", "%Y.0", "%Y-%m", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%b-%Y")
+"""pandas writes years as `2019.0` if any is missing."""
 
 
 def parse_parts(cells: Sequence[str]) -> Array:
