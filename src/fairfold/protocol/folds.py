@@ -1,15 +1,14 @@
 """An outer fold as training jobs get it: which units are for testing, but not their labels."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.core.learner import Fold, Labelled
-from fairfold.data.labels import Labels, Values
+from fairfold.data.labels import Labels
 from fairfold.errors import FairfoldError, unknown
 from fairfold.protocol.splits import Split, balanced_folds, balanced_holdout
 from fairfold.store.keys import digest
@@ -114,24 +113,19 @@ class OuterFold:
         return tuple(share / count if count else 1.0 for count in counts)
 
     def to_json(self) -> Json:
-        labels = self.known.labels
+        labels = self.known.labels.to_bundle()
         return {
             "index": self.index,
-            "classes": self.known.labels.classes,
+            **labels.meta,
             "training_size": self.training_size,
             "units": self.known.units.tolist(),
-            "codes": self.known.labels.codes.tolist(),
-            "offsets": self.known.labels.offsets.tolist(),
+            **{name: _listed(array) for name, array in labels.arrays.items()},
             "test": self.test.tolist(),
             "groups": None if self.groups is None else self.groups.tolist(),
             "parts": None if self.parts is None else self.parts.tolist(),
             "class_weights": self.class_weights,
             "every_class": self.every_class,
-        } | (
-            {"kind": labels.kind, "values": _listed(labels.values)}
-            if isinstance(labels, Values)
-            else {}
-        )
+        }
 
     @classmethod
     def from_json(cls, content: Json) -> Self:
@@ -148,6 +142,6 @@ class OuterFold:
         return cls(content["index"], known, size, test, groups, parts, weights, every_class)
 
 
-def _listed(values: Array) -> list[list[float | None]]:
-    """Return values for JSON, which has no NaN."""
-    return [[None if math.isnan(value) else value for value in row] for row in values.tolist()]
+def _listed(array: Array) -> list[Any]:
+    """Return an array for JSON, with None in place of NaN."""
+    return list(np.where(np.isnan(array), np.array(None), array).tolist())
