@@ -15,7 +15,7 @@ from fairfold.bundle import Array
 from fairfold.code_digest.digests import code_digest
 from fairfold.code_digest.syntax import digest_text
 from fairfold.core.importing import resolve
-from fairfold.core.scoring import Metric, metric_name
+from fairfold.core.scoring import Metric, is_own_metric
 from fairfold.core.user_guard import guarded
 from fairfold.data.binary_classes import positive_code
 from fairfold.data.labels import Labels, TargetKind
@@ -30,7 +30,7 @@ def load_own_metric(import_path: str) -> Metric:
 
     The function may have the attributes `higher_is_better`, `least` and `most`.
     """
-    function, name = resolve(import_path), metric_name(import_path)
+    function, name = resolve(import_path), ImportPath.parse(import_path).name
     if not callable(function):
         raise FairfoldError(f"the metric {name} is not a function.")
     formula = partial(_score, function, name)
@@ -48,7 +48,7 @@ def load_own_metric(import_path: str) -> Metric:
 
 def metric_identity(reference: str) -> str:
     """Return what a key holds of a metric: its name, and for a user's the digest of its code."""
-    if ":" not in reference:
+    if not is_own_metric(reference):
         return reference
     return (
         f"{ImportPath.parse(reference).portable} {digest_text(repr(code_digest(reference).parts))}"

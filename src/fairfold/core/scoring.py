@@ -95,9 +95,17 @@ DEFAULT_METRICS = {
 """The metrics of a study that names none. For classes, its task has them."""
 
 
+def is_own_metric(reference: str) -> bool:
+    """Return whether a reference is the import path of a user's function, which has its folders.
+
+    Any other text is a name, such as a task's `recall@10` or `f1:macro`.
+    """
+    return '@[["' in reference
+
+
 def metric_name(reference: str) -> str:
     """Return a metric's name in the tables. That of a user's is the name of the function."""
-    return ImportPath.parse(reference).name or reference
+    return ImportPath.parse(reference).name if is_own_metric(reference) else reference
 
 
 def as_metric(name: str, given: Callable[[Labels, Array], float]) -> Metric:

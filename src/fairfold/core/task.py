@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.core.own_metrics import load_own_metric
-from fairfold.core.scoring import Metric, as_metric
+from fairfold.core.scoring import Metric, as_metric, is_own_metric
 from fairfold.data.labels import Labels, TargetKind
 from fairfold.errors import FairfoldError, unknown
 
@@ -73,7 +73,7 @@ class Task(ABC, Generic[Data]):
 
     def metric(self, name: str) -> Metric:
         """Return the metric with this name or import path, or raise a ValueError."""
-        if ":" in name:
+        if is_own_metric(name):
             return load_own_metric(name)
         known = {**self.metrics, **self.other_metrics}
         if name not in known:

@@ -12,7 +12,7 @@ from fairfold.core.learner import Labelled
 from fairfold.core.registry import load_task
 from fairfold.core.stable_ids import id_of
 from fairfold.core.task import without_paths
-from fairfold.data.labels import Labels
+from fairfold.data.labels import Labels, TargetKind
 from fairfold.errors import FairfoldError, located
 from fairfold.ingest.sources import Source, digest_path
 from fairfold.store.entries import Entry, Store
@@ -125,7 +125,13 @@ class Reader:
             self._check(labels.meta["facts"])
             return structure, labels
         self.store.explain_miss(recipes[0])
-        reading = load_task(self.task).read(path, self.options)
+        task = load_task(self.task)
+        reading = task.read(path, self.options)
+        if reading.labels.kind not in (TargetKind.CLASSIFICATION, task.target_kind(self.options)):
+            raise FairfoldError(
+                f"{type(task).__name__}.read gave labels for {reading.labels.kind}, but the task "
+                "is for classes. Build them with `Labels.of`."
+            )
         self._check(reading.facts)
         bundle = reading.labels.to_bundle()
         meta = {**bundle.meta, "facts": reading.facts, "repairs": reading.repairs}

@@ -16,9 +16,9 @@ def resolve_metrics(names: Iterable[str], data: DatasetConfig, folder: Path) -> 
     A user's function is looked for in `folder`.
     """
     task, kind = load_task(data.task), data.target_kind
-    found: dict[str, str] = {}
+    known, found = {**task.metrics, **task.other_metrics}, dict[str, str]()
     for name in names:
-        if is_own(name):
+        if is_own(name) and name not in known:
             reference = own_import_path(name, folder, what="function")
             with isolated(reference):
                 task.metric(reference)
@@ -29,7 +29,7 @@ def resolve_metrics(names: Iterable[str], data: DatasetConfig, folder: Path) -> 
                 f"{', '.join(fitting)}. Or change its `task_type`."
             )
         shown = metric_name(reference)
-        is_taken = is_own(name) and shown in {**task.metrics, **task.other_metrics}
+        is_taken = shown in known and name != shown
         if is_taken or found.setdefault(shown, reference) != reference:
             raise ValueError(f"another metric is called {shown}. Rename your function.")
     return tuple(found.values())
