@@ -74,3 +74,11 @@ def test_stereoisomers_are_duplicates_only_if_stereochemistry_is_dropped(stereo,
     Path("m.csv").write_text("smiles,y\n" + "".join(f"{s},{n % 2}\n" for n, s in enumerate(smiles)))
     found = audit_data("m.csv", None, {"stereo": stereo, "folds": 2})
     assert found["copies"]["features"]["pairs"] == pairs
+
+
+def test_the_positive_class_is_named_where_a_metric_depends_on_it():
+    rows = (f"{'C' * n}O,{'active' if n % 2 else 'inactive'}\n" for n in range(1, 21))
+    Path("m.csv").write_text("smiles,y\n" + "".join(rows))
+    note = "the positive class of average precision is 'active'"
+    assert note in audit_data("m.csv", None, {"metric": "average_precision", "folds": 2})["notes"]
+    assert note not in audit_data("m.csv", None, {"metric": "roc_auc", "folds": 2})["notes"]

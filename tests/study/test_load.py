@@ -162,3 +162,8 @@ def test_an_unknown_study():
 def test_a_benchmark_brings_its_customary_metric_for_its_own_kind_of_target(dataset, metric):
     [cell] = study_from({"datasets": dataset, "models": ["morgan"]}).cells
     assert cell.variant.metrics[0] == metric
+
+
+def test_the_studys_task_type_holds_for_a_list_of_labels_too():
+    with pytest.raises(FairfoldError, match="classification"):
+        study_from({"task_type": "classification", "datasets": ["Tox21"], "models": ["morgan"]})

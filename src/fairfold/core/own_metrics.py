@@ -43,6 +43,7 @@ def load_own_metric(import_path: str) -> Metric:
         float(getattr(function, "most", math.inf)),
         _rewards_right_predictions(formula, name) if higher is None else bool(higher),
         needs_variety=True,
+        is_one_sided=True,
     )
 
 

@@ -33,6 +33,8 @@ class Metric:
     """Whether it needs every class among the labels, or for numbers two that differ."""
     reads_ranks: bool = False
     """Whether only the order of the predictions counts."""
+    is_one_sided: bool = False
+    """Whether it depends on which of two classes is the positive one."""
 
     def __call__(self, truth: Labels, predictions: Array) -> float:
         if not isinstance(truth, Values):
@@ -79,7 +81,9 @@ METRICS = {
     "roc_auc": _of_classes(metrics.roc_auc, "ROC-AUC", most=1, reads_ranks=True),
     "balanced_accuracy": _of_classes(metrics.balanced_accuracy, "balanced accuracy", most=100),
     "macro_f1": _of_classes(metrics.macro_f1, "macro F1", most=100),
-    "average_precision": _of_classes(metrics.positive_precision, "average precision", most=1),
+    "average_precision": _of_classes(
+        metrics.positive_precision, "average precision", most=1, is_one_sided=True
+    ),
     "mcc": _of_classes(metrics.matthews, "MCC", least=-1, most=1),
     "rmse": _of_numbers(metrics.root_mean_square_error, "RMSE", least=0, higher_is_better=False),
     "mae": _of_numbers(metrics.mean_absolute_error, "MAE", least=0, higher_is_better=False),

@@ -17,6 +17,7 @@ from fairfold.protocol.audit_labels import (
     best_score,
     conflicting_pairs,
     pairs,
+    positive_class,
     unlike_endpoints,
 )
 from fairfold.protocol.giveaways import giveaways
@@ -46,6 +47,7 @@ def audit(
     notes = [_giveaway_note(leaks, labels)] if leaks else []
     repairs = [f"{count:,} {repair}" for repair, count in stored.meta["repairs"].items()]
     notes += [*repairs, *built.get("notes", []), *unlike_endpoints(labels, metrics)]
+    notes += positive_class(labels, metrics)
     about: Json = {
         "metric": next(iter(metrics)),
         "units": len(labels),

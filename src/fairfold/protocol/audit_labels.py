@@ -8,6 +8,7 @@ import numpy as np
 
 from fairfold.bundle import Array, Json
 from fairfold.core.scoring import METRICS, Metric
+from fairfold.data.binary_classes import positive_code
 from fairfold.data.labels import Labels, TargetKind, Values
 from fairfold.errors import FairfoldError
 from fairfold.protocol.splits import Split
@@ -42,6 +43,14 @@ def balance(labels: Labels, folds: Sequence[Split], metrics: Mapping[str, Metric
         "constant": dict(_constant_scores(metrics, labels, folds)),
         "imbalance": shift,
     }
+
+
+def positive_class(labels: Labels, metrics: Mapping[str, Metric]) -> Iterator[str]:
+    """Yield a note on which of two classes is the positive one, if that matters to a metric."""
+    titles = [metric.title for metric in metrics.values() if metric.is_one_sided]
+    if titles and labels.kind is TargetKind.CLASSIFICATION and len(labels.classes) == 2:
+        name = labels.classes[positive_code(labels.classes)]
+        yield f"the positive class of {' and '.join(titles)} is '{name}'"
 
 
 def unlike_endpoints(labels: Labels, metrics: Mapping[str, Metric]) -> Iterator[str]:

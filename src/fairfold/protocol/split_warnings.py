@@ -31,7 +31,8 @@ def split_warnings(
         odd = {"never test": tests == 0, f"test more than {often}": tests > repeats}
         counts = {how: int(items.sum()) for how, items in odd.items()}
     else:
-        counts = {"leave out": len(tests) - sum(map(len, vars(splits[0]).values()))}
+        counts, unused = {}, len(tests) - sum(map(len, vars(splits[0]).values()))
+        notes += [f"the study leaves out {counted(unused, 'labelled item')}"] if unused else []
     notes += [f"the splits {how} {counted(n, 'labelled item')}" for how, n in counts.items() if n]
     minority = 1 - max(members.values()) / len(labels.codes) if members else 0
     return [*notes, *_weak_parts(splits, labels, groups, minority)]

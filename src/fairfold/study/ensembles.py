@@ -14,8 +14,7 @@ from fairfold.protocol.grid import Grid
 from fairfold.study.cells import DatasetConfig
 from fairfold.study.model_definitions import ModelDefinition, shipped_models
 from fairfold.study.model_grids import Models, smoke_grid
-from fairfold.study.suitability import check_settings
-from fairfold.study.target_kinds import check_target_kind
+from fairfold.study.suitability import check_settings, check_target_kind
 
 
 @dataclass(frozen=True)

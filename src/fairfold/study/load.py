@@ -23,8 +23,7 @@ from fairfold.study.model_definitions import ModelDefinition
 from fairfold.study.model_grids import Models
 from fairfold.study.schema import DatasetSection, StudyFile
 from fairfold.study.splits import SplitResolver, split_options
-from fairfold.study.suitability import check_settings
-from fairfold.study.target_kinds import check_target_kind
+from fairfold.study.suitability import check_settings, check_target_kind
 from fairfold.study.yaml_loader import Document
 from fairfold.type_checks import checked
 
@@ -231,11 +230,11 @@ class _Resolver:
                     raise ValueError(unknown("key", key, [*DatasetSection.model_fields, *types]))
                 if value is not None:
                     options[key] = checked(value, types[key])
-        if self.file.task_type not in (None, "classification"):
-            with self.document.at("task_type"):
-                if "task_type" not in types:
-                    raise ValueError(f"the task of {name} only has classes.")
+        if self.file.task_type and "task_type" in types:
             options.setdefault("task_type", self.file.task_type)
+        elif self.file.task_type not in (None, "classification"):
+            with self.document.at("task_type"):
+                raise ValueError(f"the task of {name} only has classes.")
         if section.splits == "scaffold":
             with self.document.at("datasets", name, "splits"):
                 if "smiles" not in types or options.setdefault("group", "scaffold") != "scaffold":

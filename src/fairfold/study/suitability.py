@@ -1,11 +1,12 @@
-"""Refusing, before any job starts, the settings of a model that a data set does not allow."""
+"""Refusing, before any job starts, a model or a setting that a data set does not allow."""
 
+import ast
 import re
 from collections import ChainMap
 from contextlib import suppress
 from pathlib import Path
 
-from fairfold.code_digest.sources import own_sources
+from fairfold.code_digest.sources import own_sources, parse
 from fairfold.core.importing import isolated
 from fairfold.core.registry import (
     ESTIMATOR_ADAPTER,
@@ -15,15 +16,37 @@ from fairfold.core.registry import (
     possible_adapters,
 )
 from fairfold.data.labels import TargetKind
+from fairfold.import_path import ImportPath
 from fairfold.learners.classic.fingerprint_names import CHIRAL_FINGERPRINTS, parse_descriptors
 from fairfold.learners.stacking.templates import check_for_numbers
 from fairfold.protocol.grid import Grid
 from fairfold.study.cells import DatasetConfig
-from fairfold.study.model_definitions import ModelDefinition
+from fairfold.study.model_definitions import ModelDefinition, shipped_models
 
 _REGRESSORS = re.compile("Regressor|SVR|Ridge|Lasso|ElasticNet|LinearRegression")
 _FOR_WHOLE_GRAPHS = ("batch_size", "integer_features")
 """The settings of a user's torch module that do not apply to the nodes of one network."""
+
+
+def check_target_kind(definition: ModelDefinition, data: DatasetConfig) -> None:
+    """Raise a ValueError if a model cannot learn the labels of a data set.
+
+    A user's full learner is judged by its source. Its training checks once more.
+    """
+    learner, kind = definition.learner, data.target_kind
+    if ImportPath.parse(learner).is_shipped:
+        if kind not in definition.target_kinds:
+            able = [name for name, other in shipped_models().items() if kind in other.target_kinds]
+            raise ValueError(
+                f"it cannot learn the {kind} of {data.name}. These can: {', '.join(able)}."
+            )
+    elif kind is not TargetKind.CLASSIFICATION and not possible_adapters(learner):
+        nodes = [node for file in own_sources(learner).values() for node in ast.walk(parse(file))]
+        if nodes and not any(getattr(node, "id", None) == "target_kinds" for node in nodes):
+            raise ValueError(
+                f"a learner takes only classes, and not the {kind} of {data.name}, unless its "
+                f'class says `target_kinds = ("{kind}",)`.'
+            )
 
 
 def check_settings(definition: ModelDefinition, grid: Grid, data: DatasetConfig) -> None:
