@@ -1,7 +1,8 @@
 """Runs cells on the published splits, and keeps the scores that ship with the package.
 
 python benchmarks/reference.py fair-comparison PROTEINS/labels/baseline ...
-python benchmarks/reference.py        only writes the tables of docs/reproduction.md again
+python benchmarks/reference.py modern-gnns    runs all the study's cells that have no scores yet
+python benchmarks/reference.py                only writes the tables of docs/reproduction.md again
 
 Run it outside the clone, on a store that lacks these cells, so that their CPU time is all there.
 """
@@ -75,6 +76,13 @@ def find(study, dataset, model):
     return next((r for r in found if r.features != "constant"), None)
 
 
+def missing(study):
+    """Return the names of a study's cells that have no shipped scores."""
+    cells = ((c.variant.name, c.variant.features, c.model) for c in load_study(study).cells)
+    done = {row[1:4] for row in references() if row.study == study}
+    return ["/".join(names) for names in cells if names not in done]
+
+
 def published(dataset, model):
     """Return Errica et al.'s mean and standard deviation, with degrees for a social data set."""
     by_features = setting.published()["scores"][dataset]
@@ -105,6 +113,15 @@ def reduced():
         yield model, *scores, minutes(cells.values())
 
 
+def modern():
+    """Yield the header and rows of the table of the modern GNNs."""
+    datasets = "NCI1", "PROTEINS", "ENZYMES"
+    yield "Model", *datasets, "CPU min"
+    for model in ("gcn", "gine", "gatedgcn"):
+        cells = [find("modern-gnns", dataset, model) for dataset in datasets]
+        yield model, *(r or NOT_RUN for r in cells), minutes(cells)
+
+
 def strong():
     """Yield the header and rows of the table of strong baselines, with their means last."""
     models = [*dict.fromkeys(cell.model for cell in load_study("strong-baselines").cells)]
@@ -123,10 +140,10 @@ def minutes(cells):
     return " / ".join(f"{cell.cpu_seconds / 60:.1f}" if cell else "–" for cell in cells)
 
 
-def page():
+def page(tables=(full, reduced, modern, strong)):
     """Return docs/reproduction.md with each table written anew after its mark, `<!-- full -->`."""
     text = PAGE.read_text()
-    for table in (full, reduced, strong):
+    for table in tables:
         header, *rows = table()
         lines = "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, *rows))
         lines = lines.replace("\n", "\n" + "|---" * len(header) + "|\n", 1)
@@ -135,6 +152,7 @@ def page():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:]:
+    for name in (sys.argv[2:] or missing(sys.argv[1])) if sys.argv[1:] else ():
         run(sys.argv[1], name)
+        PAGE.write_text(page())
     PAGE.write_text(page())

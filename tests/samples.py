@@ -15,6 +15,7 @@ from fairfold.study.model_definitions import shipped_models
 NEURAL_MODELS = [
     name for name, definition in shipped_models().items() if ".gnn." in definition.learner
 ]
+MODERN_MODELS = [name for name in NEURAL_MODELS if ".modern." in shipped_models()[name].learner]
 
 
 def tu_files(graphs, classes):

@@ -66,6 +66,22 @@ def test_new_molecules_keep_their_ids_their_order_and_the_users_labels(model, se
     assert "1 salts and mixtures cut" in notes
 
 
+@pytest.mark.parametrize("model", ["gcn", "gine", "gat", "gatedgcn", "gps"])
+def test_a_modern_model_with_encodings_predicts_new_molecules_alone_or_together(model):
+    dataset = molecules(features="labels+attributes+one_hot_degree+laplacian_4")
+    export(dataset, model, grid="small", pooling="sum", stop_on="loss", epochs=30)
+    smiles = ["OC(=O)CCCc1ccccc1", "NCCCc1ccc(C)cc1", "C"]
+    Path("new.smi").write_text("\n".join(smiles))
+    rows = predicted("new.smi")
+    assert [row["predicted"] for row in rows[:2]] == ["acid", "amine"]
+    for text, row in zip(smiles, rows, strict=True):
+        Path("one.smi").write_text(text)
+        [alone] = predicted("one.smi")
+        assert float(alone["probability_acid"]) == pytest.approx(
+            float(row["probability_acid"]), abs=1e-4
+        )
+
+
 def test_a_model_of_smiles_reads_an_sdf_file_as_the_same_molecules():
     from rdkit import Chem
 

@@ -16,6 +16,7 @@ from fairfold.study.model_definitions import shipped_models
 
 START = {
     "epochs": 3,
+    "warmup_epochs": 1,
     "patience": 9,
     "hidden": 8,
     "embedding": 8,
@@ -40,6 +41,7 @@ OTHER = {
     "base": "GaussianNB",
     "batch_size": 5,
     "bits": 4,
+    "clip_norm": 0.01,
     "columns": 0.9,
     "cost": 0.03,
     "dropout": 0.3,
@@ -63,6 +65,8 @@ OTHER = {
     "template": "MAX OF probabilities",
     "universum": "rewired",
     "universum_size": 60,
+    "walk_steps": 0,
+    "warmup_epochs": 0,
     "weight_decay": 0.5,
 }
 """The value to change to. Otherwise a number grows, a flag flips, and a choice takes the next."""

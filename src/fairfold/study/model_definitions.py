@@ -17,6 +17,7 @@ from fairfold.store.keys import digest
 from fairfold.study.yaml_loader import Document, Section
 
 _NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
+    "whole": (int, lambda x: x >= 0 and x == int(x), "a whole number of 0 or more"),
     "count": (int, lambda x: x >= 1 and x == int(x), "a whole number of 1 or more"),
     "several": (int, lambda x: x >= 2 and x == int(x), "a whole number of 2 or more"),
     "positive": (float, lambda x: x > 0, "a number above 0"),

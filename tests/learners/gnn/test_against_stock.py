@@ -25,7 +25,7 @@ from fairfold.protocol.folds import OuterFold
 from fairfold.study.model_definitions import shipped_models
 from fairfold.tasks.graphs import GraphTask
 from neural import GRAPHS, Setting, values_of
-from samples import NEURAL_MODELS, any_graphs, graph_data, rings_and_trees
+from samples import MODERN_MODELS, NEURAL_MODELS, any_graphs, graph_data, rings_and_trees
 
 PLAIN = "cpu:0"
 CLASSES = 3
@@ -50,7 +50,7 @@ CHOICES = {
     },
 }
 both_forms = pytest.mark.parametrize("device", [FAST, PLAIN])
-every_model = pytest.mark.parametrize("model", NEURAL_MODELS)
+every_model = pytest.mark.parametrize("model", [m for m in NEURAL_MODELS if m not in MODERN_MODELS])
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from fairfold.bundle import Bundle
+from fairfold.core.epochs import stopped_at
 from fairfold.core.learner import Inputs
 from fairfold.core.metrics import accuracy
 from fairfold.core.registry import load_learner
@@ -25,9 +26,9 @@ from fairfold.protocol import splits
 from fairfold.protocol.folds import OuterFold
 from fairfold.study.model_definitions import shipped_models
 from fairfold.tasks.graphs import GraphTask
-from neural import EVERY, GRAPHS, Setting
+from neural import CLASSES, EVERY, GRAPHS, Setting
 from resuming import assert_resumable
-from samples import NEURAL_MODELS, graph_data, labelled, permuted
+from samples import MODERN_MODELS, NEURAL_MODELS, graph_data, labelled, permuted
 
 DEVICES = ["cpu", "cpu:0"]
 """The device of the fast operations, and one that gets the plain ones."""
@@ -116,10 +117,13 @@ def test_graphs_with_no_node_one_node_or_no_edge_train_and_are_predicted(model):
 
 
 def test_one_training_gives_each_stopping_rule_what_it_would_get_alone(model):
-    setting = Setting(model)
+    """The modern models get random classes, or their validation scores might never fall."""
+    shuffled = np.random.default_rng(0).permutation(CLASSES).tolist()
+    setting = Setting(model, classes=shuffled if model in MODERN_MODELS else CLASSES)
     learner, inputs, fold = setting.learner, setting.inputs, setting.fold
+    longest = setting.point | {"epochs": 25}
     points = [
-        setting.point | {"stop_on": stop_on, "patience": patience, "epochs": epochs}
+        stopped_at(longest, epochs) | {"stop_on": stop_on, "patience": patience}
         for stop_on, patience, epochs in itertools.product(["loss", "accuracy"], [2, 50], [3, 25])
     ]
     assert list(learner.group([*points, points[0] | {"hidden": 3}])) == [
@@ -227,6 +231,6 @@ def test_models_with_normalisation_learn_imdb_from_constant_features(mirror, mod
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_training_resumes_from_any_epoch_to_the_same_result(model, device):
     setting = Setting(model)
-    points = [setting.point | {"epochs": 3}, setting.point | {"stop_on": "loss"}]
+    points = [stopped_at(setting.point, 3), setting.point | {"stop_on": "loss"}]
     inputs = replace(setting.inputs, device=device)
     assert_resumable(setting.learner, inputs, setting.fold, points)

@@ -17,6 +17,7 @@ from fairfold.report.analysis.sentences import headline
 from fairfold.report.identity import identify, member_points
 from fairfold.shipped import REFERENCE
 from fairfold.study.load import load_study
+from ogb_baselines import ogb
 from projects import Project
 
 NOISE = [0, 4, -4, 2, -2, 1, -1, 3, -3, 0]
@@ -144,7 +145,7 @@ def test_each_shipped_row_is_a_cell_of_its_study_and_the_page_shows_them():
             cell = cells[row.dataset, row.features, row.model]
             assert row.points == cell.grid.size + member_points(cell.learner)
             assert len(row.scores) == cell.variant.folds
-    assert benchmark.page() == benchmark.PAGE.read_text()
+    assert benchmark.page() == benchmark.page([ogb]) == benchmark.PAGE.read_text()
 
 
 def test_a_user_who_runs_only_their_own_model_gets_paired_tests(tmp_path, mirror):
