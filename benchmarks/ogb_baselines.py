@@ -22,8 +22,8 @@ COLUMNS = "dataset", "model", "run", "metric", "score", "best_epoch"
 PUBLISHED = {
     ("ogbg-molesol", "gcn"): (1.114, 0.036),
     ("ogbg-molesol", "gine"): (1.173, 0.057),
-    ("ogbg-molbace", "gcn"): (79.15, 1.44),
-    ("ogbg-molbace", "gine"): (72.97, 4.00),
+    ("ogbg-molbace", "gcn"): (0.7915, 0.0144),
+    ("ogbg-molbace", "gine"): (0.7297, 0.04),
 }
 
 
@@ -50,7 +50,7 @@ def ogb():
     """Yield the header and rows of the table in docs/reproduction.md."""
     yield "Data set", "Model", "Metric", "Ours", "Published", "Within two of its deviations"
     for cell, (mean, deviation) in PUBLISHED.items():
-        metric, digits = ("RMSE", 3) if "esol" in cell[0] else ("ROC-AUC", 2)
+        metric, digits = ("RMSE", 3) if "esol" in cell[0] else ("ROC-AUC", 4)
         ours, within = reference.NOT_RUN, ""
         if scores := [float(row["score"]) for row in rows_of(cell)]:
             ours = f"{fmean(scores):.{digits}f} ± {stdev(scores):.{digits}f}"

@@ -1,7 +1,7 @@
 learner: fairfold.learners.gnn.modern.learner:GatedGcnLearner
 task: graphs
 target_kinds: [classification, regression, multilabel]
-cost: {seconds: 30, memory: 2000, each: {epochs: 100}, shared: [stop_on, patience]}
+cost: {seconds: 130, memory: 1500, each: {epochs: 100}, shared: [stop_on, patience]}
 
 parameters:
   layers: count

@@ -1,7 +1,7 @@
 learner: fairfold.learners.gnn.modern.learner:GcnLearner
 task: graphs
 target_kinds: [classification, regression, multilabel]
-cost: {seconds: 8, memory: 1500, each: {epochs: 100}, shared: [stop_on, patience]}
+cost: {seconds: 80, memory: 1500, each: {epochs: 100}, shared: [stop_on, patience]}
 
 parameters:
   layers: count

@@ -1,7 +1,7 @@
 learner: fairfold.learners.gnn.modern.learner:GineLearner
 task: graphs
 target_kinds: [classification, regression, multilabel]
-cost: {seconds: 12, memory: 1500, each: {epochs: 100}, shared: [stop_on, patience]}
+cost: {seconds: 120, memory: 1500, each: {epochs: 100}, shared: [stop_on, patience]}
 
 parameters:
   layers: count

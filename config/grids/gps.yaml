@@ -1,7 +1,7 @@
 learner: fairfold.learners.gnn.modern.learner:GpsLearner
 task: graphs
 target_kinds: [classification, regression, multilabel]
-cost: {seconds: 50, memory: 4000, each: {epochs: 100}, shared: [stop_on, patience], crowding: 100}
+cost: {seconds: 100, memory: 1500, each: {epochs: 100}, shared: [stop_on, patience], crowding: 100}
 
 parameters:
   layers: count
