@@ -1,17 +1,18 @@
 """The two tutorials as their pages have them, and what their users do next."""
 
-import csv
+import io
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 import networkx as nx
+import pandas as pd
 import pytest
 
 from fairfold import api, shipped
 from fairfold.api.study_file import write_study
-from molecules import acids_and_amines
+from molecules import measured
 from projects import Project
 from samples import rings_and_trees, tu_files, write_zip
 
@@ -31,18 +32,22 @@ def commands(page):
 @pytest.mark.slow
 def test_the_chemists_tutorial(tmp_path):
     project, page = Project(tmp_path), blocks("tutorial-molecules.md")
-    Path("molecules.csv").write_text(acids_and_amines())
-    Path("new.csv").write_text("name,smiles\nx,OC(=O)CCc1ccc2ccccc2c1\ny,NCCCCC1CCCCCCC1\n")
+    table = pd.read_csv(io.StringIO(measured()))
+    table[["name", "smiles"]].assign(exp=table["size"]).to_excel("molecules.xlsx", index=False)
+    Path("new.csv").write_text("name,smiles\nx,OC(=O)CCc1ccc(C)cc1\ny,NCCCCC1CC1\n")
     start, export, predict = commands(page)
-    assert re.search(r"total +65 +\d", project.call(*start))
+    assert re.search(r"total +45 +\d", project.call(*start))
     study = Path("molecules.yaml").read_text()
     shown = page["yaml"].partition("  pruning:")[0]  # These molecules are too few for halving.
-    assert re.sub(" +#", " #", study) == re.sub(" +#", " #", shown).replace("p_np", "kind")
+    assert re.sub(" +#", " #", study) == re.sub(" +#", " #", shown)
     Path("molecules.yaml").write_text(re.sub(r"  gin.*\n", "", study.replace("5  ", "2  ")))
-    assert re.search(r"test roc_auc.*best of 2 scores", project.call(*export), re.DOTALL)
+    assert re.search(r"test rmse.*best of 2 scores", project.call(*export), re.DOTALL)
     project.call(*predict)
-    rows = csv.DictReader(Path("predictions.csv").read_text().splitlines())
-    assert [(row["id"], row["predicted"]) for row in rows] == [("x", "acid"), ("y", "amine")]
+    rows = pd.read_csv("predictions.csv")
+    assert ",".join(rows) == page["csv"].splitlines()[0]
+    assert rows.id.tolist() == ["x", "y"]
+    assert rows.predicted_exp.tolist() == pytest.approx([112, 108], abs=1.5)
+    assert rows.predicted_exp.between(rows.lower_exp, rows.upper_exp, "neither").all()
 
 
 @pytest.mark.slow

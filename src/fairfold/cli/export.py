@@ -72,7 +72,8 @@ def export_model(
         print(_describe_calibration(exported, DEFAULT_CONFIDENCE))
     if exported.molecules:
         print(
-            "It holds the training molecules' ids and fingerprints. --no-fingerprints omits them."
+            "It holds the training molecules' fingerprints, and their ids or SMILES. "
+            "--no-fingerprints omits them."
         )
     return 0
 
