@@ -36,7 +36,7 @@ def test_the_chemists_tutorial(tmp_path):
     table[["name", "smiles"]].assign(exp=table["size"]).to_excel("molecules.xlsx", index=False)
     Path("new.csv").write_text("name,smiles\nx,OC(=O)CCc1ccc(C)cc1\ny,NCCCCC1CC1\n")
     start, export, predict = commands(page)
-    assert re.search(r"total +45 +\d", project.call(*start))
+    assert re.search(r"total +50 +\d", project.call(*start))
     study = Path("molecules.yaml").read_text()
     shown = page["yaml"].partition("  pruning:")[0]  # These molecules are too few for halving.
     assert re.sub(" +#", " #", study) == re.sub(" +#", " #", shown)
