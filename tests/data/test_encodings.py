@@ -8,14 +8,19 @@ import pytest
 import torch
 from hypothesis import given, settings
 from torch_geometric.data import Data
+from torch_geometric.nn import global_add_pool
 from torch_geometric.transforms import AddRandomWalkPE
 
+from fairfold.bundle import Bundle
+from fairfold.core.learner import Fold, Inputs, Labelled
 from fairfold.data import encodings
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom.batches import PygBatcher
+from fairfold.learners.gnn.custom.learner import ModuleLearner
 from fairfold.study.catalogue import catalogue
 from fairfold.study.load import study_from
 from fairfold.tasks.graphs import GraphTask
+from molecules import acids_and_amines
 from samples import any_graphs, graph_data, permuted
 
 AWKWARD = [nx.empty_graph(0), nx.empty_graph(1), nx.path_graph(2), nx.cycle_graph(6)]
@@ -92,6 +97,32 @@ def test_a_module_gets_encodings_in_x_and_under_the_names_of_pyg():
     assert batch.random_walk_pe.tolist() == [[0, 0.5, 0]] * 6 + [[0, 0, 0]] + [[0, 1, 0]] * 2
     apart = torch.hstack((batch.random_walk_pe, batch.laplacian_eigenvector_pe))
     assert batch.x[:, 1:].equal(apart)
+
+
+class Embedded(torch.nn.Module):
+    """Takes OGB's indices, and the encodings beside them."""
+
+    def __init__(self, num_classes):
+        super().__init__()
+        self.atoms, self.walks = (
+            torch.nn.Embedding(119, num_classes),
+            torch.nn.Linear(3, num_classes),
+        )
+
+    def forward(self, x, edge_index, random_walk_pe, batch):
+        assert x.shape[1] == 9
+        return global_add_pool(self.atoms(x[:, 0]) + self.walks(random_walk_pe), batch)
+
+
+def test_a_module_on_ogbs_indices_gets_the_encodings_beside_them(tmp_path):
+    Path(tmp_path, "m.csv").write_text(acids_and_amines())
+    task, learner = GraphTask(), ModuleLearner(Embedded)
+    reading = task.read(tmp_path / "m.csv", {"atom_features": "ogb"})
+    features = task.features(reading.structure, "labels+random_walk_3", "training")
+    inputs, units = Inputs(task.load(reading.structure, features), Bundle()), np.arange(20)
+    part = Labelled(units, reading.labels.take(units))
+    model = learner.fit(inputs, Fold(part, part), {"epochs": 1}, 0)
+    assert np.isfinite(learner.predict(model, inputs, units)).all()
 
 
 def test_new_graphs_get_the_encodings_that_they_would_have_had_in_training(tmp_path):
