@@ -78,6 +78,12 @@ rule endpoints:
         plan.every(f"{STUDY}/tables/endpoints.csv", where=has_endpoints),
 
 
+rule epochs:
+    """Tabulate the losses and the validation score of each epoch of the networks' final runs."""
+    input:
+        plan.every(f"{STUDY}/tables/epochs.csv", where=may_have_epochs),
+
+
 rule trials:
     """Tabulate every grid point's validation score. This needs no final run or test label."""
     input:
@@ -109,9 +115,10 @@ rule exhibits:
     input:
         [
             plan.every(f"{EXHIBITS}/{name}.tex")
-            for name in ("results", "details", "comparisons", "audit")
+            for name in ("results", "details", "chosen", "comparisons", "audit")
         ],
         [plan.every(f"{EXHIBITS}/{name}.pdf") for name in ("folds", "cost", "curves", "ranks")],
+        plan.every(f"{EXHIBITS}/epochs.pdf", where=may_have_epochs),
         plan.every(f"{EXHIBITS}/endpoints.tex", where=has_endpoints),
         plan.every(f"{EXHIBITS}/predictions.pdf", where=is_regression),
         plan.every(f"{EXHIBITS}/methods.txt"),

@@ -7,13 +7,14 @@ NOTHING = plan.on_data((), "")
 
 # The scores that each table or figure needs.
 TABLES = {
-    **dict.fromkeys(("results", "details", "endpoints", "comparisons", "reference"), SCORES),
+    **dict.fromkeys(("results", "details", "chosen", "endpoints", "comparisons"), SCORES),
+    "reference": SCORES,
     "chemical": plan.on_data(CHEMICAL, f"{CELL}/scores.json"),
     **dict.fromkeys(("social", "depth"), plan.on_data(SOCIAL, f"{CELL}/scores.json")),
     **dict.fromkeys(("audit", "checklist"), NOTHING),
 }
 PLOTS = {
-    **dict.fromkeys(("folds", "predictions", "cost", "curves", "ranks"), SCORES),
+    **dict.fromkeys(("folds", "predictions", "cost", "curves", "epochs", "ranks"), SCORES),
     "claims": plan.on_data(CHEMICAL + SOCIAL, f"{CELL}/scores.json"),
 }
 PICTURES = [

@@ -5,6 +5,10 @@ def has_endpoints(cell):
     return cell.variant.data.target_kind != "classification"
 
 
+def may_have_epochs(cell):
+    return cell.may_be_network
+
+
 def is_regression(cell):
     return cell.variant.data.target_kind == "regression"
 
@@ -34,12 +38,13 @@ TABLE_PARTS = {
     "folds": plan.every(f"{CELL}/scores.json"),
     "runs": plan.every(f"{CELL}/scores.json"),
     "endpoints": plan.every(f"{CELL}/scores.json", where=has_endpoints),
+    "epochs": plan.every(f"{CELL}/scores.json", where=may_have_epochs),
     "trials": plan.every(f"{CELL}/selection/{{fold}}.json"),
     "datasets": plan.every(f"{VARIANT}/audit.json"),
 }
+ONLY_WHERE = {"endpoints": has_endpoints, "epochs": may_have_epochs}
 CSV_TABLES = [
-    plan.every(f"{STUDY}/tables/{table}.csv", has_endpoints if table == "endpoints" else bool)
-    for table in TABLE_PARTS
+    plan.every(f"{STUDY}/tables/{table}.csv", ONLY_WHERE.get(table, bool)) for table in TABLE_PARTS
 ]
 
 

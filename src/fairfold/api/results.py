@@ -36,6 +36,8 @@ class Results:
         The test score and the epochs of each final run.
     endpoints : DataFrame
         The test scores of each endpoint. It is empty if all the data sets have classes.
+    epochs : DataFrame
+        The losses and the validation score of each epoch of the networks' final runs.
     """
 
     scores: pd.DataFrame
@@ -45,6 +47,7 @@ class Results:
     predictions: pd.DataFrame
     runs: pd.DataFrame = field(default_factory=pd.DataFrame)
     endpoints: pd.DataFrame = field(default_factory=pd.DataFrame)
+    epochs: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
         table = self._table()
@@ -85,6 +88,8 @@ def read_results(study: Study) -> Results:
     names = ["scores", "folds", "trials", "datasets", "runs"]
     if any(c.variant.data.target_kind is not TargetKind.CLASSIFICATION for c in study.cells):
         names.append("endpoints")
+    if any(cell.may_be_network for cell in study.cells):
+        names.append("epochs")
     tables = {name: _frame(cells[0].parents[3] / "tables" / f"{name}.csv") for name in names}
     return Results(**tables, predictions=pd.concat(predictions, ignore_index=True))
 

@@ -68,6 +68,10 @@ def run(
             "--retrain-older", help="Retrain the models that an older fairfold has stored."
         ),
     ] = False,
+    tensorboard: Annotated[
+        bool,
+        typer.Option("--tensorboard", help="Write each epoch to results/STUDY/tensorboard."),
+    ] = False,
 ) -> None:
     """Run a study in this folder and print its table.
 
@@ -77,7 +81,7 @@ def run(
     from fairfold.cli.run import run_study
 
     arguments = [*context.args, *(["--cores", cores] if cores else [])]
-    raise typer.Exit(run_study(study, arguments, retrain_older))
+    raise typer.Exit(run_study(study, arguments, retrain_older, tensorboard))
 
 
 @app.command()

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
@@ -14,18 +15,34 @@ from pathlib import Path
 from fairfold import shipped
 from fairfold.errors import FairfoldError, unknown
 from fairfold.study.load import find_study
+from fairfold.training import tensorboard
 from fairfold.workflow.monitor import supervisor
 from fairfold.workflow.monitor.console import is_up_to_date, say
+from fairfold.workflow.paths import RESULTS, slug
 
 _LOST_BEFORE = "FAIRFOLD_LOST_BEFORE"
 """An environment variable that is set when a run has restarted because of a lost store entry."""
 
 
-def run_study(study: str, arguments: list[str], retrain_older: bool = False) -> int:
-    """Run a study, and return the exit status. The `arguments` go to Snakemake."""
+def run_study(
+    study: str, arguments: list[str], retrain_older: bool = False, live: bool = False
+) -> int:
+    """Run a study, and return the exit status. The `arguments` go to Snakemake.
+
+    With `live`, the jobs write event files for TensorBoard.
+    """
     if study.startswith("-"):
         raise FairfoldError(f"name the study first: fairfold run STUDY {study}")
     path = find_study(study).absolute()
+    if live or os.environ.get(tensorboard.VARIABLE):
+        tensorboard.check_installed()
+        os.environ[tensorboard.VARIABLE] = "1"
+        folder = Path(
+            RESULTS["smoke" if "budget=smoke" in arguments else "full"],
+            slug(path.stem),
+            "tensorboard",
+        )
+        say(f"To follow the trainings: tensorboard --logdir {shlex.quote(str(folder))}")
     from snakemake.exceptions import CliException, WorkflowError
 
     folder, was_lost = Path.cwd(), os.environ.pop(_LOST_BEFORE, None)

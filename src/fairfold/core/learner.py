@@ -27,6 +27,26 @@ Score = Callable[[Labels, Array], float]
 """A function of the true labels and of predictions, which is higher for better predictions."""
 
 
+class Observer(Protocol):
+    """Records and shows the epochs of a training. It is in no key, so no result may depend on it."""
+
+    @property
+    def identity(self) -> str:
+        """What tells the study's metric from others."""
+
+    @property
+    def sign(self) -> int:
+        """The factor by which `Inputs.metric` differs from `score`."""
+
+    def score(self, truth: Labels, predictions: Array) -> float:
+        """Return the study's metric, or NaN where that is not defined."""
+
+    def show(
+        self, training: Sequence[float], validation: Sequence[float], metric: Sequence[float]
+    ) -> None:
+        """Receive the two losses and the metric of all the epochs so far."""
+
+
 @dataclass(frozen=True)
 class Inputs(Generic[Data]):
     """The whole data set without its labels, and what `prepare` made of it."""
@@ -45,6 +65,8 @@ class Inputs(Generic[Data]):
     metric: Score | None = None
     """The metric that selects the models, with its sign changed if it is better when low. Only a
     point that watches it, as with `stop_on: metric`, gets it."""
+    observer: Observer | None = None
+    """Only a learner that `shows_epochs` gets one."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +169,8 @@ class Learner(ABC, Generic[Data, Model]):
     """Which of `classification`, `regression` and `multilabel` it can learn."""
     weighs_classes: ClassVar[bool] = False
     """Whether `fit` uses `fold.weights`. If not, a study with `class_weights` is refused."""
+    shows_epochs: ClassVar[bool] = False
+    """Whether it tells `inputs.observer` of each epoch, as the neural learners do."""
 
     def needs(self, point: Point) -> Point:
         """Return the settings of a point on which `prepare` depends.
@@ -227,6 +251,14 @@ class Learner(ABC, Generic[Data, Model]):
 
         `report` is that of the point's training during model selection. Return None if the
         validation units must stay apart, because `fit` stops early by them.
+        """
+        return None
+
+    def count_parameters(self, inputs: Inputs[Data], fold: Fold, point: Point) -> int | None:
+        """Return how many parameters `fit` would learn, without training, or None for no count.
+
+        The arguments are those of `fit`, but do not rely on `inputs.steps`. The count goes into the
+        tables, and is held to the study's `max_parameters`.
         """
         return None
 

@@ -1,9 +1,10 @@
 """How the grid points to try are chosen, and which of them wins."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 from fairfold.core.learner import Point
 
@@ -21,6 +22,10 @@ class Scored(Protocol):
 
 Trial = TypeVar("Trial", bound=Scored)
 Trial_co = TypeVar("Trial_co", bound=Scored, covariant=True)
+
+
+Allowed = Callable[[Point], bool]
+"""Tells whether a point may be tried."""
 
 
 class Evaluate(Protocol[Trial_co]):
@@ -58,6 +63,13 @@ class Search(ABC, Generic[Trial]):
         The same scores must lead to the same calls, since a search is replayed from the store.
         """
 
+    @abstractmethod
+    def among(self, allowed: Allowed) -> Self:
+        """Return the search as it would be if the grid had only the `allowed` points.
+
+        A point that is left out uses none of its budget. It may be left without `candidates`.
+        """
+
     def rounds(self) -> list[Round]:
         """Return the plan of the search. Its first round is exactly the first call of `run`."""
         return [Round(self.candidates, len(self.candidates))]
@@ -73,14 +85,24 @@ class Search(ABC, Generic[Trial]):
 
 
 @dataclass(frozen=True)
-class GridSearch(Search[Trial]):
-    """Tries each of a list of points once. Random search is this on a sample of the grid."""
+class ListSearch(Search[Trial]):
+    """A search whose points are all known before any score is."""
 
     points: Sequence[Point]
+    spare: Iterable[Point] = ()
+    """If the points are a random sample, those that would have been drawn next."""
 
     @property
     def candidates(self) -> Sequence[Point]:
         return self.points
+
+    def among(self, allowed: Allowed) -> Self:
+        kept = islice(filter(allowed, chain(self.points, self.spare)), len(self.points))
+        return replace(self, points=list(kept), spare=())
+
+
+class GridSearch(ListSearch[Trial]):
+    """Tries each of a list of points once. Random search is this on a sample of the grid."""
 
     def run(self, evaluate: Evaluate[Trial]) -> list[Trial]:
         return list(evaluate(self.points))

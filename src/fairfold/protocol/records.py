@@ -72,6 +72,8 @@ class SearchSummary:
     cpu_seconds: float | None = None
     pruned: int = 0
     """How many of the points were stopped by halving."""
+    too_large: int = 0
+    """How many further points had more than `max_parameters`."""
 
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> Self:
@@ -81,7 +83,8 @@ class SearchSummary:
         pruned = sum(trial.status is Status.PRUNED for trial in trials)
         seconds = _cost(trials, lambda trial: (trial.own_seconds, trial.seconds))
         cpu_seconds = _cost(trials, lambda trial: (trial.own_cpu_seconds, trial.cpu_seconds))
-        return cls(len(points), seconds or 0.0, values, cpu_seconds, pruned)
+        too_large = sum(trial.status is Status.TOO_LARGE for trial in trials)
+        return cls(len(points) - too_large, seconds or 0.0, values, cpu_seconds, pruned, too_large)
 
 
 def _cost(
@@ -93,7 +96,7 @@ def _cost(
     halving had stopped. So each training costs at least the whole time of its longest point.
     """
     trainings: dict[str, list[Trial]] = {}
-    for trial in trials:
+    for trial in (trial for trial in trials if trial.status is not Status.TOO_LARGE):
         trainings.setdefault(training_key(trial.point), []).append(trial)
     costs = []
     for shared in trainings.values():

@@ -73,7 +73,8 @@ def score_fold(
         by_run = [
             {
                 "scores": {name: metric(truth, run) for name, metric in metrics.items()},
-                **{key: final.report.get(key) for key in ("epochs", "best_epoch")},
+                **{key: final.report.get(key) for key in ("epochs", "best_epoch", "parameters")},
+                "record": final.record,
             }
             for run, final in zip(runs, result.runs, strict=True)
         ]

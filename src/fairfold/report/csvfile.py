@@ -12,7 +12,7 @@ from fairfold.bundle import Json
 from fairfold.store.files import write_text
 
 _FORMULA = re.compile(
-    r"[=@\t\r]|[+-](?!\d*\.?\d+(e[+-]\d+)?(( ± | to )-?[\d.]+(e[+-]\d+)?)?( \*)?$)"
+    r"[=@\t\r]|[+-](?!\d*\.?\d+(e[+-]\d+)?(( ± | to )-?[\d.]+(e[+-]\d+)?)?( \*\*?)?$)"
 )
 """The start of a formula. A signed number, such as `+1.2 ± 0.3` or `-0.5 *`, is not one."""
 

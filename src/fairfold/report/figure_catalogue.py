@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from fairfold.report.analysis import plots, scatter
+from fairfold.report.analysis import epoch_plots, plots, scatter
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.papers.errica.claims import claims
 from fairfold.store.entries import Store
@@ -26,6 +26,7 @@ FIGURES: dict[str, Plot] = {
     "ranks": Plot("Mean ranks across the data sets", plots.ranks),
     "cost": Plot("Score against cost", plots.cost),
     "curves": Plot("Learning curves", plots.learning_curves),
+    "epochs": Plot("Losses and validation score by epoch", epoch_plots.epochs),
     "claims": Plot("Test, validation and originally published accuracy", claims),
 }
 """The figures in the order in which the HTML report shows them."""

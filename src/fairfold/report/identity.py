@@ -5,6 +5,7 @@ The Snakefile imports this module, so it must not import matplotlib or scipy.
 
 from fairfold.bundle import Json
 from fairfold.core.members import split_members
+from fairfold.core.own_metrics import metric_identity
 from fairfold.core.registry import TASK_NAMES, TASKS
 from fairfold.ingest.sources import Source
 from fairfold.protocol.given_splits import Given
@@ -15,6 +16,7 @@ from fairfold.study.cells import Cell, Study
 from fairfold.study.model_definitions import shipped_models
 
 _PREPARATION = ("where", "scale", "unit", "replicates", "threshold")
+_FEW_VALUES = 8
 
 
 def identify(study: Study, cell: Cell) -> Json:
@@ -32,6 +34,9 @@ def identify(study: Study, cell: Cell) -> Json:
     - `is_reduced` is the study's `reduced_budget`, and `is_smoke` marks a smoke run.
     - `member_points` counts the grid points of an ensemble's members.
     - `rungs` are the epochs at which successive halving compares trainings, if it is used.
+    - `metric` tells the first metric from any other, even from a user's of the same name.
+    - `searched` has the hyper-parameters with several values, each with these if they are few.
+    - `max_parameters` is the study's budget of parameters, or None.
     - `own_inputs` has the `transforms` and `descriptors` that the model or its members are given.
     - `redraws_validation` says whether the final runs set aside a given validation part.
     - `differences` lists how the cell departs from the study of Errica et al., or is None if that
@@ -58,6 +63,9 @@ def identify(study: Study, cell: Cell) -> Json:
         "is_smoke": study.smoke,
         "member_points": member_points(cell.learner),
         **({"rungs": cell.search.rungs} if isinstance(cell.search, Halving) else {}),
+        "metric": metric_identity(cell.variant.metrics[0]),
+        "searched": _searched(cell.grid),
+        "max_parameters": study.protocol.max_parameters,
         "own_inputs": _own_inputs(cell.learner, cell.grid),
         "redraws_validation": splits not in ("generated", "scaffold")
         and cell.variant.final_validation == "fresh",
@@ -71,6 +79,11 @@ def member_points(learner: str) -> int:
     """Count the grid points that an ensemble's members try, beside its own; 0 for other models."""
     members = split_members(learner)[1]
     return sum(Grid(member.axes).size + member_points(member.learner) for member in members)
+
+
+def _searched(grid: Grid) -> dict[str, list[object]]:
+    values = {name: grid.values(name) for axis in grid.axes if axis[1:] for name in axis[0]}
+    return {name: v if len(v) <= _FEW_VALUES else [] for name, v in values.items() if v[1:]}
 
 
 def _own_inputs(learner: str, grid: Grid) -> dict[str, list[str]]:

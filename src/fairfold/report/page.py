@@ -19,7 +19,7 @@ from fairfold.report.figure_catalogue import FIGURES
 from fairfold.report.figures import DPI
 from fairfold.report.papers.errica import paper_tables, setting
 from fairfold.report.papers.errica.protocol import protocol_criterion
-from fairfold.report.render import Bold
+from fairfold.report.render import Best, Bold
 from fairfold.report.table_catalogue import TABLES
 from fairfold.store.entries import Store
 
@@ -66,6 +66,7 @@ def _template() -> jinja2.Template:
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.tests["bold"] = lambda value: isinstance(value, Bold)
+    environment.tests["best"] = lambda value: isinstance(value, Best)
     source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return environment.from_string(source)
 

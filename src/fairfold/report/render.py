@@ -35,6 +35,19 @@ class Bold(str):
     __slots__ = ()
 
 
+class Best(Bold):
+    """The best score among its rivals, which is underlined as well."""
+
+    __slots__ = ()
+
+
+def starred(value: str) -> str:
+    """Return a value for plain text, with a star after it if it is bold, or two if it is best."""
+    return (
+        f"{value} {'**' if isinstance(value, Best) else '*'}" if isinstance(value, Bold) else value
+    )
+
+
 @dataclass(frozen=True)
 class Table:
     """A table of formatted values, with its title and a note on how to read it."""
@@ -47,8 +60,8 @@ class Table:
     """How many leading columns hold words. The others hold numbers, and are aligned right."""
 
     def csv(self) -> str:
-        """Return the header and rows as CSV. CSV has no bold, so a star follows such a value."""
-        rows = ([f"{v} *" if isinstance(v, Bold) else v for v in row] for row in self.rows)
+        """Return the header and rows as CSV. CSV has no bold, so such values are `starred`."""
+        rows = (map(starred, row) for row in self.rows)
         return csv_rows([self.header, *rows])
 
     def markdown(self) -> str:
@@ -92,19 +105,19 @@ def markdown_table(
 
 
 def _markdown_row(row: Sequence[str]) -> str:
-    values = (
-        f"**{_escape_markdown(value)}**" if isinstance(value, Bold) else _escape_markdown(value)
-        for value in row
-    )
+    values = (_marked(v, _escape_markdown(v), "**%s**", "<ins>%s</ins>") for v in row)
     return f"| {' | '.join(values)} |"
 
 
 def _latex_row(row: Sequence[str]) -> str:
-    values = (
-        rf"\textbf{{{_escape_latex(value)}}}" if isinstance(value, Bold) else _escape_latex(value)
-        for value in row
-    )
+    values = (_marked(v, _escape_latex(v), r"\textbf{%s}", r"\underline{%s}") for v in row)
     return " & ".join(values) + r" \\"
+
+
+def _marked(value: str, text: str, bold: str, underlined: str) -> str:
+    """Put the `text` of a value into those of the two templates that its type asks for."""
+    text = bold % text if isinstance(value, Bold) else text
+    return underlined % text if isinstance(value, Best) else text
 
 
 def _escape_markdown(text: str) -> str:

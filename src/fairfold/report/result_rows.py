@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from statistics import fmean, pstdev
+from statistics import fmean, median_low, pstdev
 
 from fairfold.bundle import Json
 from fairfold.data.labels import TargetKind
@@ -13,7 +13,7 @@ from fairfold.training.result import Status
 _OWN_COLUMNS = {
     *("dataset", "features", "model", "fold", "status"),
     *("metric", "score", "validation", "selected", "epochs", "best_epoch"),
-    *("seconds", "cpu_seconds"),
+    *("seconds", "cpu_seconds", "parameters"),
 }
 """The columns that the tables fill themselves. A parameter of such a name gets a prefix."""
 
@@ -41,13 +41,14 @@ def scores(cells: Iterable[Json], exact: bool = False) -> Iterator[Json]:
             yield {
                 **cell["names"],
                 "metric": metric,
-                "mean": mean if exact else _score(mean),
-                "std": std if exact else _score(std, like=mean),
+                "mean": mean if exact else rounded_score(mean),
+                "std": std if exact else rounded_score(std, like=mean),
                 "folds": len(folds),
                 "status": failures[0] if failures else Status.OK,
                 **over,
                 **({"better": better} if has_error else {}),
                 **_oracle_mark(cell),
+                **({"parameters": median_low(counts)} if (counts := counts_of(cell)) else {}),
             }
 
 
@@ -61,11 +62,11 @@ def folds(cells: Iterable[Json]) -> Iterator[Json]:
                 **cell["names"],
                 "fold": fold["fold"],
                 "metric": metric,
-                "score": _score(score),
-                "validation": _score(chosen["validation"]) if chosen else None,
+                "score": rounded_score(score),
+                "validation": rounded_score(chosen["validation"]) if chosen else None,
                 "status": fold["status"],
                 **_oracle_mark(cell),
-                **(_parameters(chosen) if chosen else {}),
+                **({**_count(chosen["report"]), **_parameters(chosen)} if chosen else {}),
             }
 
 
@@ -83,12 +84,13 @@ def runs(cells: Iterable[Json]) -> Iterator[Json]:
                     "fold": fold["fold"],
                     "run": number if fold["runs"] else None,
                     "metric": first,
-                    "score": _score(run["scores"][first]),
+                    "score": rounded_score(run["scores"][first]),
                     "status": fold["status"],
                     "epochs": run.get("epochs"),
                     "best_epoch": run.get("best_epoch"),
                     **_oracle_mark(cell),
-                    **{f"score_{name}": _score(run["scores"][name]) for name in further},
+                    **{f"score_{name}": rounded_score(run["scores"][name]) for name in further},
+                    **_count(run),
                 }
 
 
@@ -112,8 +114,8 @@ def endpoints(cells: Iterable[Json]) -> Iterator[Json]:
                     **cell["names"],
                     "endpoint": endpoint,
                     "metric": metric,
-                    "mean": _score(mean),
-                    "std": _score(pstdev(values), like=mean) if len(values) > 1 else None,
+                    "mean": rounded_score(mean),
+                    "std": rounded_score(pstdev(values), like=mean) if len(values) > 1 else None,
                     "folds": len(values),
                     "labels": sum(part["labels"] for part in parts),
                     "status": failure or Status.OK,
@@ -129,13 +131,14 @@ def trials(selections: Iterable[Json]) -> Iterator[Json]:
             yield {
                 **selection["names"],
                 "fold": selection["fold"],
-                "validation": _score(trial["validation"]),
+                "validation": rounded_score(trial["validation"]),
                 "selected": index == selection["winner"],
                 "status": trial["status"],
                 "epochs": report.get("epochs"),
                 "best_epoch": report.get("best_epoch"),
                 "seconds": _rounded(trial["seconds"]),
                 "cpu_seconds": _rounded(trial.get("cpu_seconds")),
+                **_count(report),
                 **_parameters(trial),
                 **{name: value for name, value in report.items() if name not in _OWN_COLUMNS},
             }
@@ -167,13 +170,24 @@ ROWS: dict[str, Callable[[Iterable[Json]], Iterator[Json]]] = {
 """The function that yields the rows of each file in `tables/`, by the file's name."""
 
 
+def counts_of(cell: Json) -> list[int]:
+    """Return the number of parameters of each of a cell's final runs, if its model has a count."""
+    counts = (run.get("parameters") for fold in cell["folds"] for run in fold.get("runs", ()))
+    return [count for count in counts if type(count) is int]
+
+
+def _count(report: Json) -> Json:
+    """Return the column `parameters`. A study in which no model has a count lacks it."""
+    return {} if report.get("parameters") is None else {"parameters": report["parameters"]}
+
+
 def _of_endpoints(about: Json) -> Json:
     """Return the columns that only a data set with endpoints has, from its audit."""
     return {
         "task_type": about["kind"],
         "endpoints": len(about["endpoints"]),
         "missing": sum(endpoint["missing"] for endpoint in about["endpoints"].values()),
-        "constant": _score(about["constant"].get(about["metric"])),
+        "constant": rounded_score(about["constant"].get(about["metric"])),
     }
 
 
@@ -192,7 +206,7 @@ def _parameters(trial: Json) -> Mapping[str, object]:
     }
 
 
-def _score(value: float | None, like: float | None = None) -> float | None:
+def rounded_score(value: float | None, like: float | None = None) -> float | None:
     """Round a score to four decimals, or to the digits that a small one, or `like`, needs."""
     size = abs(like or value or 0)
     if value is None or not 0 < size < 0.01:

@@ -1,15 +1,23 @@
 """The summary that a finished run prints, and the alignment of plain-text tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fairfold.bundle import Json
+from fairfold.report.render import Bold, starred
 from fairfold.report.scales import digits_for, number_text
 from fairfold.report.spread import spread_text
 from fairfold.training.result import Status
 
+Marks = Mapping[tuple[str, str, str], type[Bold]]
+"""The mark of each cell that is best or tied with it, by data set, features and model."""
+
 
 def summarise(
-    title: str, scores: Sequence[Json], datasets: Sequence[Json], headlines: Sequence[str] = ()
+    title: str,
+    scores: Sequence[Json],
+    datasets: Sequence[Json],
+    headlines: Sequence[str] = (),
+    marks: Marks | None = None,
 ) -> str:
     """Return the summary: each cell's first metric, then the headlines, then notes on the data.
 
@@ -24,7 +32,9 @@ def summarise(
         direction = " (lower is better)" if rows[0].get("better") == "lower" else ""
         spread = spread_text(row["folds"] for row in rows)
         parts.append(f"{title}: test {metric}{direction}, mean ± {spread}")
-        parts.append(_table(rows, datasets))
+        parts.append(_table(rows, datasets, marks or {}))
+    if marks:
+        parts[-1] += "\n** the best mean   * not distinguishable from it"
     notes = [note for about in datasets if (note := _note(about))]
     if any(row["status"] == Status.OUT_OF_RESOURCES for row in scores):
         notes.append(
@@ -36,7 +46,7 @@ def summarise(
     return "\n\n".join(filter(None, [*parts, "\n".join(headlines), "\n".join(notes)])) + "\n"
 
 
-def _table(scores: Sequence[Json], datasets: Sequence[Json]) -> str:
+def _table(scores: Sequence[Json], datasets: Sequence[Json], marks: Marks) -> str:
     """Lay out the scores of one metric with the models across, leaving out empty columns."""
     models = {
         row["model"]: f"{row['model']} (oracle)" if "oracle" in row else row["model"]
@@ -47,7 +57,10 @@ def _table(scores: Sequence[Json], datasets: Sequence[Json]) -> str:
         key = about["dataset"], about["features"]
         if own := [row for row in scores if (row["dataset"], row["features"]) == key]:
             digits = digits_for(own[0]["metric"], (row["mean"] for row in own))
-            texts = {row["model"]: score_text(row, digits) for row in own}
+            texts = {
+                row["model"]: starred(marks.get((*key, row["model"]), str)(score_text(row, digits)))
+                for row in own
+            }
             majority = "" if about["majority"] is None else f"{about['majority']:.1f}"
             guess = "" if about.get("constant") is None else number_text(about["constant"], digits)
             left = [*key, str(own[0]["folds"]), majority, guess]

@@ -5,7 +5,7 @@ The figures are listed apart, so that a job that writes a table does not import 
 
 from collections.abc import Callable
 
-from fairfold.report.analysis import audit_tables, reference, tables
+from fairfold.report.analysis import audit_tables, chosen, reference, tables
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.papers.errica import paper_tables
 from fairfold.report.render import Table
@@ -13,6 +13,7 @@ from fairfold.report.render import Table
 TABLES: dict[str, Callable[[StudyResults], Table]] = {
     "results": tables.results,
     "details": tables.details,
+    "chosen": chosen.table,
     "endpoints": tables.endpoints,
     "comparisons": tables.comparisons,
     "reference": reference.table,

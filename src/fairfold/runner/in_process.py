@@ -87,7 +87,12 @@ class LoadedVariant:
         metric, seed = self.variant.metrics[0], self.study.protocol.seed
         return [
             Experiment(
-                trainer, outer, metric, seed, self.labels.of(outer.test) if is_oracle else None
+                trainer,
+                outer,
+                metric,
+                seed,
+                self.labels.of(outer.test) if is_oracle else None,
+                self.study.protocol.max_parameters,
             )
             for outer in folds or self.folds
         ]

@@ -7,8 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from fairfold.core.learner import Fold, Point
+from fairfold.core.search import Search
 from fairfold.protocol.experiment import Experiment
-from fairfold.protocol.records import FoldResult, Trial
+from fairfold.protocol.records import FoldResult, Selection, Trial
 from fairfold.runner.in_process import LoadedVariant
 from fairfold.store.entries import Store
 from fairfold.store.keys import Recipe
@@ -74,6 +75,20 @@ class _Replay(Experiment):
 
     progress: FoldProgress
     verify: bool
+    uncounted: list[Point] = field(default_factory=list)
+    """The points that were let through, since it is not known yet whether they are too large."""
+
+    def select(self, search: Search[Trial]) -> Selection:
+        selection = super().select(search)
+        if self.uncounted:
+            raise NotStoredError
+        return selection
+
+    def parameters(self, fold: Fold, point: Point) -> int | None:
+        if entry := self.trainer.stored_count(fold, point):
+            return entry.meta.get("parameters")
+        self.uncounted.append(point)
+        return None
 
     def evaluate(self, points: Sequence[Point], later: Sequence[Point] = ()) -> list[Trial]:
         trainer, seed = self.trainer, self.selection_seed
@@ -95,7 +110,7 @@ class _Replay(Experiment):
             raise NotStoredError
         return self.trainer.without_validation(chosen.point, training.report)
 
-    def final_run(self, fold: Fold, point: Point, seed: int) -> Training:
+    def final_run(self, fold: Fold, point: Point, seed: int, run: int = 0) -> Training:
         [training] = self.final_trainer.stored(fold, [point], seed, self.outer.test)
         if training is None:
             raise NotStoredError

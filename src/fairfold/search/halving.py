@@ -7,13 +7,13 @@ few trainings needs fewer rungs to leave one, and skips the earliest.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, pairwise
 
 from fairfold.core.epochs import DEFAULT_EPOCHS, stopped_at, training_key
 from fairfold.core.learner import Point
-from fairfold.core.search import Evaluate, Round, Search
+from fairfold.core.search import Evaluate, ListSearch, Round
 from fairfold.protocol.records import Trial, total
 from fairfold.training.result import Status
 
@@ -21,15 +21,8 @@ RUNG_PERCENTS = (2, 6, 18)
 _REDUCTION = 3
 
 
-@dataclass(frozen=True)
-class Halving(Search[Trial]):
+class Halving(ListSearch[Trial]):
     """Points that differ only in when they stop are one training, which their best score ranks."""
-
-    points: Sequence[Point]
-
-    @property
-    def candidates(self) -> Sequence[Point]:
-        return self.points
 
     @cached_property
     def rungs(self) -> list[int]:

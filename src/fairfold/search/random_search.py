@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,8 @@ from fairfold.protocol.grid import Grid
 from fairfold.store.keys import digest
 
 _STEPS = 200
+DRAWS_PER_TRIAL = 50
+"""How many points a search draws for each of its trials, at most, to find ones that are allowed."""
 
 
 def is_range(values: Any) -> bool:
@@ -47,6 +50,21 @@ def sampled(grid: Grid, budget: int, seed: int) -> Grid:
     varying = [axis for axis in grid.axes if len(axis) > 1]
     points = [point_at(varying, choice) for choice in islice(draws(varying, seed), budget)]
     return Grid((points, *(axis for axis in grid.axes if len(axis) == 1)))
+
+
+@dataclass(frozen=True)
+class Spare:
+    """The points that follow those of `sampled`, in the order in which they are drawn."""
+
+    axes: Sequence[list[Json]]
+    budget: int
+    seed: int
+
+    def __iter__(self) -> Iterator[Json]:
+        varying = [axis for axis in self.axes if len(axis) > 1]
+        [fixed] = Grid([axis for axis in self.axes if len(axis) == 1]).points()
+        choices = islice(draws(varying, self.seed), self.budget, DRAWS_PER_TRIAL * self.budget)
+        return (point_at(varying, choice) | fixed for choice in choices)
 
 
 def draws(axes: Sequence[list[Json]], seed: int) -> Iterator[tuple[int, ...]]:

@@ -5,18 +5,18 @@ so it is deterministic, and each outer fold has a search of its own.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Self
 
 from fairfold.bundle import Json
 from fairfold.core.learner import Point
-from fairfold.core.search import Evaluate, Round, Search
+from fairfold.core.search import Allowed, Evaluate, Round, Search
 from fairfold.protocol.grid import Grid
 from fairfold.protocol.records import Trial
-from fairfold.search.random_search import draws, point_at
+from fairfold.search.random_search import DRAWS_PER_TRIAL, draws, point_at
 from fairfold.training.result import Status
 
 OPENING = 8
@@ -34,6 +34,7 @@ class Tpe(Search[Trial]):
     budget: int
     """The number of distinct points to try. The grid has more."""
     seed: int
+    allowed: Allowed | None = None
 
     @cached_property
     def candidates(self) -> list[Point]:
@@ -44,9 +45,13 @@ class Tpe(Search[Trial]):
         while len(tried) < self.budget:
             if any(trial.status is Status.OUT_OF_RESOURCES for trial in tried.values()):
                 break
-            choice = self._propose(tried)
+            if (choice := self._propose(tried)) is None:
+                break
             [tried[choice]] = evaluate([point_at(self.grid.axes, choice)])
         return list(tried.values())
+
+    def among(self, allowed: Allowed) -> Self:
+        return replace(self, allowed=allowed)
 
     def rounds(self) -> list[Round]:
         opening = Round(self.candidates, len(self.candidates))
@@ -57,10 +62,17 @@ class Tpe(Search[Trial]):
 
     @cached_property
     def _opening(self) -> list[_Choice]:
-        return list(islice(draws(self.grid.axes, self.seed), min(OPENING, self.budget)))
+        return list(islice(self._if_allowed(self._draws()), min(OPENING, self.budget)))
 
-    def _propose(self, tried: dict[_Choice, Trial]) -> _Choice:
-        """Return a point that is new, and promising by the trials so far."""
+    def _draws(self) -> Iterator[_Choice]:
+        return islice(draws(self.grid.axes, self.seed), DRAWS_PER_TRIAL * self.budget)
+
+    def _if_allowed(self, choices: Iterable[_Choice]) -> Iterator[_Choice]:
+        allowed = self.allowed or (lambda _: True)
+        return (choice for choice in choices if allowed(point_at(self.grid.axes, choice)))
+
+    def _propose(self, tried: dict[_Choice, Trial]) -> _Choice | None:
+        """Return a point that is new, allowed and promising by the trials so far, or None."""
         import optuna  # It is slow to import, and planning never comes here.
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -77,8 +89,8 @@ class Tpe(Search[Trial]):
             for choice, trial in tried.items()
         )
         proposed = (tuple(study.ask(space).params.values()) for _ in range(_PROPOSALS))
-        choices = chain(proposed, draws(self.grid.axes, self.seed))
-        return next(choice for choice in choices if choice not in tried)
+        new = (choice for choice in chain(proposed, self._draws()) if choice not in tried)
+        return next(self._if_allowed(new), None)
 
 
 def _distribution(axis: Sequence[Json]) -> Any:

@@ -8,6 +8,7 @@ from fairfold.bundle import Json
 from fairfold.core.branches import Branch
 from fairfold.core.registry import load_task
 from fairfold.core.search import Search
+from fairfold.core.user_code import is_own
 from fairfold.data.labels import TargetKind
 from fairfold.ingest.sources import Source
 from fairfold.protocol.given_splits import Given
@@ -87,6 +88,11 @@ class Cell:
     """The learner as the study names it. Several model definitions may have one class."""
     cost: CostRates = field(repr=False)
     strategy: Strategy
+
+    @property
+    def may_be_network(self) -> bool:
+        """Whether its model may have epochs and a count of parameters, as far as planning knows."""
+        return is_own(self.learner_name) or bool(self.grid.values("epochs"))
 
     @cached_property
     def search(self) -> Search[Trial]:

@@ -90,7 +90,10 @@ class _Resolver:
                 _task_import_path(self._task(name))
         cells = tuple(cell for name in self.file.datasets for cell in self._cells(name))
         self._check_pruning(cells)
-        overrides = {"final_runs": 1, "inner_folds": None} if self.smoke else {}
+        self._check_max_parameters(cells)
+        overrides = (
+            {"final_runs": 1, "inner_folds": None, "max_parameters": None} if self.smoke else {}
+        )
         protocol = self.file.protocol.model_copy(update=overrides)
         with self.document.at("datasets"):
             if len({(c.variant.name, c.variant.features, c.model) for c in cells}) < len(cells):
@@ -108,10 +111,18 @@ class _Resolver:
                     "halving compares points that all start together, and TPE proposes one at a "
                     f"time. Leave either out, or use `search: {protocol.search.trials}`."
                 )
-            if protocol.pruning and not any(cell.strategy for cell in cells):
+            if protocol.pruning and not any("halving" in cell.strategy for cell in cells):
                 raise ValueError(
                     "no model trains by epochs, so nothing can be pruned. Leave it out, or give "
                     "your own learner a parameter `epochs`."
+                )
+
+    def _check_max_parameters(self, cells: Sequence[Cell]) -> None:
+        with self.document.at("protocol", "max_parameters"):
+            if self.file.protocol.max_parameters and not any(c.may_be_network for c in cells):
+                raise ValueError(
+                    "no model here has a count of parameters: only networks have, and your own "
+                    "learners with `count_parameters`. Leave it out."
                 )
 
     def _task(self, dataset: str) -> str:
@@ -165,7 +176,7 @@ class _Resolver:
                     others,
                     name,
                     definition.cost,
-                    models.strategy(learner, grid),
+                    models.strategy(learner, grid, models.space(definition, model, dataset)),
                 )
 
     def _variants(self, name: str, section: DatasetSection) -> Iterator[Variant]:

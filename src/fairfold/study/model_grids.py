@@ -74,11 +74,20 @@ class Models:
     def grid(
         self, definition: ModelDefinition, model: str, dataset: str, is_member: bool = False
     ) -> Grid:
-        """Return a model's grid on a data set.
+        """Return a model's grid on a data set, which is its `space` or a sample of that.
+
+        An ensemble's member always searches its grid point by point, so it gets a random sample
+        where its own cell would have TPE.
+        """
+        space = self.space(definition, model, dataset)
+        with self.document.at("models", model):
+            return self._within_budget(definition, space, is_member)
+
+    def space(self, definition: ModelDefinition, model: str, dataset: str) -> Grid:
+        """Return all the points that a model's search may choose from on a data set.
 
         It starts as a named grid. The axes given for the model override that, and those given for
-        the data set override both. An ensemble's member always searches its grid point by point, so
-        it gets a random sample where its own cell would have TPE.
+        the data set override both.
         """
         sections, grid = self._sections(model, dataset), definition.grid()
         for keys, section in sections.items():
@@ -103,8 +112,7 @@ class Models:
                     definition.check_effect(name, grid)
         with self.document.at(*places.get("stop_on", ("models", model))):
             check_stopping(self.kind, grid, places)
-        with self.document.at("models", model):
-            return self._within_budget(definition, grid, is_member)
+        return grid
 
     def members(self, definition: ModelDefinition, model: str, dataset: str) -> tuple[_Keys, Any]:
         """Return the keys at which the study names an ensemble's members, and their value."""
@@ -170,12 +178,17 @@ class Models:
             raise ValueError(f"the grid has more than {MAX_POINTS:,} points.")
         return smoke_grid(definition, grid) if self.smoke else grid
 
-    def strategy(self, learner: str, grid: Grid) -> Strategy:
-        """Return how a learner's grid is searched."""
+    def strategy(self, learner: str, grid: Grid, space: Grid) -> Strategy:
+        """Return how a learner's grid is searched. `space` is what the grid was drawn from."""
         protocol = self.file.protocol
         if (search := protocol.search) and grid.size > search.trials:
             return {"tpe": {"budget": search.trials, "seed": protocol.seed}}
-        return {"halving": True} if protocol.pruning and _trains_by_epochs(learner, grid) else {}
+        strategy: Strategy = {}
+        if protocol.pruning and _trains_by_epochs(learner, grid):
+            strategy["halving"] = True
+        if search and protocol.max_parameters and space.size > grid.size and not self.smoke:
+            strategy["sample_of"] = {"axes": space.axes, "budget": grid.size, "seed": protocol.seed}
+        return strategy
 
 
 def smoke_grid(definition: ModelDefinition, grid: Grid) -> Grid:

@@ -38,6 +38,17 @@ def _bytes(value: Any) -> Any:
     return round(float(match[1]) * _BYTES[match[2].upper()])
 
 
+def _count(value: Any) -> Any:
+    """Convert a count such as `500k`, `1.5M` or `1e5` to a whole number."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, str):
+        return value
+    if match := re.fullmatch(r"(\d+\.?\d*) *([kKM])", value.strip()):
+        return round(float(match[1]) * (1e6 if match[2] == "M" else 1e3))
+    raise ValueError(f"expected a number such as 100000, 500k or 1.5M, found {value!r}.")
+
+
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
 Size = Annotated[int, BeforeValidator(_bytes), Field(gt=0, lt=2**60)]
 
@@ -170,6 +181,7 @@ class Protocol(Section):
     inner_folds: int | None = Field(default=None, ge=2)
     search: Annotated[SearchSection | None, BeforeValidator(_as_search)] = None
     pruning: Annotated[Literal["halving"] | None, BeforeValidator(_none_as_null)] = None
+    max_parameters: Annotated[int | None, BeforeValidator(_count), Field(ge=1)] = None
     metric: _Names = None
     class_weights: Annotated[Any, BeforeValidator(_class_weights)] = None
     final_runs: int = Field(default=3, ge=1)

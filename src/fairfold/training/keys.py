@@ -82,6 +82,14 @@ class Keys:
         }
         return {"step": id_of(import_path_of(step.build)), "settings": settings}
 
+    def count(self, fold: Fold, point: Point) -> Recipe:
+        """Return the recipe of a point's number of parameters."""
+        return Recipe("counts", self._identity | fold_digests(fold) | {"point": point}, self._code)
+
+    def no_count(self) -> Recipe:
+        """Return the recipe of a note that the learner counts its parameters at no point."""
+        return Recipe("counts", self._identity, self._code)
+
     def grid(self, **inputs: Any) -> Recipe:
         """Return the recipe of a note that some work is done for a whole grid."""
         return Recipe("grids", self._identity | inputs, self._code)

@@ -15,6 +15,8 @@ class Status(StrEnum):
     OUT_OF_RESOURCES = "OOR"
     PRUNED = "pruned"
     """Only a trial has this status: halving stopped it before its end."""
+    TOO_LARGE = "too large"
+    """The point has more than `max_parameters`, and was not trained. So had all of such a fold."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from fairfold.bundle import Array, Bundle, Json
@@ -24,7 +25,9 @@ from fairfold.training.checkpoints import CheckpointStore
 from fairfold.training.group_runner import GroupRunner, Outcome
 from fairfold.training.keys import Keys, TrainingRecipe, fold_digests
 from fairfold.training.limits import Limits, OutOfResources
+from fairfold.training.observer import EpochObserver, StudyMetric
 from fairfold.training.result import Status, Training
+from fairfold.training.tensorboard import Board
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,7 @@ class _Request(NamedTuple):
     seed: int
     test: Array | None
     recipe: TrainingRecipe
+    purpose: str
 
     def candidates(self, point: Point, limits: Limits) -> Iterator[Recipe]:
         """Yield the recipes under which a point's outcome may be stored.
@@ -65,6 +69,8 @@ class Trainer:
     """Whether it works for an ensemble. Then the progress line does not count its trainings."""
     metric: str = ""
     """The name or import path of the metric that selects. Only a point that watches it gets it."""
+    board: Board | None = None
+    """Where TensorBoard finds the epochs, if it was asked for."""
 
     def train(
         self,
@@ -73,13 +79,15 @@ class Trainer:
         seed: int,
         test: Array | None = None,
         later: Sequence[Point] = (),
+        purpose: str = "training",
     ) -> list[Training]:
         """Return a training for each point, and run those that the store lacks.
 
         With `test` units, each training also predicts them and keeps its model. A training that one
         of the `later` points shares is saved where it stops, so that this point can resume.
+        `purpose` only names the trainings in TensorBoard.
         """
-        request, points = self._request(fold, seed, test), self._by_content(points)
+        request, points = self._request(fold, seed, test, purpose), self._by_content(points)
         grid = {digest(point): point for point in points}
         found = {key: self._stored(request, point) for key, point in grid.items()}
         missing = [grid[key] for key, training in found.items() if training is None]
@@ -174,6 +182,27 @@ class Trainer:
         found: Point | None = self._once_for_grid([point], ask, refit=digest(report)).meta["point"]
         return found
 
+    def parameters(self, fold: Fold, point: Point) -> int | None:
+        """Return a point's number of parameters without training it, or None if it has no count."""
+        entry, [point] = self.stored_count(fold, point), self._by_content([point])
+        if entry is None and type(self.learner).count_parameters is Learner.count_parameters:
+            entry = self.store.put(self._keys.no_count(), Bundle())
+        if entry is None:
+            with _running([point]):
+                try:
+                    prepared = self.prepared(self.learner.needs(point)).load()
+                except OutOfResources:  # Its training will tell.
+                    return None
+                counted = self._counted(replace(self._inputs, prepared=prepared), fold, point)
+            entry = self.store.put(self._keys.count(fold, point), Bundle(meta=counted))
+        return entry.meta.get("parameters")
+
+    def stored_count(self, fold: Fold, point: Point) -> Entry | None:
+        """Return the entry in which `parameters` has noted its answer, or None."""
+        [point] = self._by_content([point])
+        recipes = self._keys.no_count(), self._keys.count(fold, point)
+        return next(filter(None, map(self.store.get, recipes)), None)
+
     @cached_property
     def learner(self) -> Learner[Any, Any]:
         return load_learner(self.import_path)
@@ -234,9 +263,15 @@ class Trainer:
         unfinished = [point for point in missing if not self.store.holds(address(point))]
         if not unfinished:
             return
-        fold, seed, test, _ = request
+        fold, seed, test, _, purpose = request
         if any(watches_metric(point, fold.train.labels.kind) for point in group):
             inputs = replace(inputs, metric=self._score)
+        about: Json = {"used": used}
+        if self.learner.shows_epochs and self.metric:
+            training = digest(address(without_stopping(group[0])))
+            events = self.board and self.board.run(purpose, group[0], training)
+            inputs = replace(inputs, observer=EpochObserver(self._observed, events))
+            about["observed"] = self._observed.about
         fit = partial(fitting.fit_group, self.learner, inputs, fold, seed, test)
         checkpoints = CheckpointStore.of(self.store, map(address, map(without_stopping, group)))
         runner = GroupRunner(fit, address, checkpoints, self.limits)
@@ -246,8 +281,25 @@ class Trainer:
                 if point in unfinished:
                     unfinished.remove(point)
                 if isinstance(result, Bundle):
-                    result = replace(result, meta={**result.meta, "used": used})
+                    if "parameters" not in (report := result.meta["report"]):
+                        report = {**report, **self._counted(inputs, fold, point)}
+                    result = replace(result, meta={**result.meta, **about, "report": report})
                 yield point, result
+
+    def _counted(self, inputs: Inputs[Any], fold: Fold, point: Point) -> Json:
+        """Return a point's count as it stands in a report, or nothing if it has none."""
+        learner = self.learner
+        if type(learner).count_parameters is Learner.count_parameters:
+            return {}
+        count = learner.count_parameters(
+            own_copy(learner, inputs), *own_copy(learner, (fold, point))
+        )
+        if count is not None and not (isinstance(count, Integral) and count >= 0):
+            raise FairfoldError(
+                f"{type(learner).__name__}.count_parameters must return a whole number or None, "
+                f"and gave {count!r:.40}."
+            )
+        return {} if count is None else {"parameters": int(count)}
 
     def _inputs_for(self, request: _Request, point: Point) -> tuple[Inputs[Any], list[str]]:
         """Return what the learner is given at a point, and the addresses of what went into it."""
@@ -275,8 +327,8 @@ class Trainer:
             take_steps(steps, *given, stored)
         return entries
 
-    def _request(self, fold: Fold, seed: int, test: Array | None) -> _Request:
-        return _Request(fold, seed, test, self._keys.trainings(fold, test, self.revealed))
+    def _request(self, fold: Fold, seed: int, test: Array | None, purpose: str = "") -> _Request:
+        return _Request(fold, seed, test, self._keys.trainings(fold, test, self.revealed), purpose)
 
     def _stored(self, request: _Request, point: Point) -> Training | None:
         entries = filter(None, map(self.store.get, request.candidates(point, self.limits)))
@@ -328,7 +380,11 @@ class Trainer:
 
     @cached_property
     def _score(self) -> Score:
-        return load_task(self.dataset.task).metric(self.metric).turned
+        return self._observed.metric.turned
+
+    @cached_property
+    def _observed(self) -> StudyMetric:
+        return StudyMetric(self.metric, load_task(self.dataset.task).metric(self.metric))
 
     @cached_property
     def _inputs(self) -> Inputs[Any]:
@@ -350,7 +406,7 @@ class _StoredMember:
         return self._trainer.prepared(needs).load()
 
     def validated(self, fold: Fold, points: Sequence[Point], seed: int) -> list[Array]:
-        trainings = self._trainer.train(fold, points, seed)
+        trainings = self._trainer.train(fold, points, seed, purpose="member")
         for training in trainings:
             if training.status is Status.OUT_OF_RESOURCES:
                 raise OutOfResources(training.report["exceeded"], training.seconds)

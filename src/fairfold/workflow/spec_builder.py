@@ -139,6 +139,7 @@ class Job:
             seed=protocol.seed,
             limits=vars(protocol.limits),
             device=study.device,
+            max_parameters=protocol.max_parameters,
         )
         grid = specs.GridSpec(**vars(training), axes=cell.grid.axes, strategy=cell.strategy)
         match STAGES[self.stage].spec:

@@ -145,6 +145,7 @@ class TrainingSpec(Spec):
     seed: int
     limits: Json
     device: str
+    max_parameters: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from torch import nn
 
 from fairfold.bundle import Array, Bundle, Json
 from fairfold.core.epochs import stopped_at, training_key, watches_metric
-from fairfold.core.learner import Checkpoint, Cost, Fit, Fold, Inputs, Learner, Point
+from fairfold.core.learner import Checkpoint, Cost, Fit, Fold, Inputs, Learner, Observer, Point
 from fairfold.data.features import GraphData
 from fairfold.data.labels import TargetKind
 from fairfold.data.network import Network
@@ -25,6 +25,7 @@ from fairfold.errors import FairfoldError
 from fairfold.learners.gnn import timing
 from fairfold.learners.gnn.engine import states, stopping
 from fairfold.learners.gnn.engine.batches import Batcher, Batches
+from fairfold.learners.gnn.engine.history import History
 from fairfold.learners.gnn.engine.lifting import lift
 from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
@@ -68,6 +69,7 @@ class NeuralLearner(Learner[GraphData, Trained]):
     optimiser_config: ClassVar[OptimiserConfig] = OptimiserConfig()
     target_kinds = tuple(OBJECTIVES)
     weighs_classes = True
+    shows_epochs = True
 
     def complete(self, point: Point) -> Point:
         """Return the point with defaults for missing keys. The shipped grids miss none."""
@@ -179,24 +181,26 @@ class NeuralLearner(Learner[GraphData, Trained]):
         stoppers = {
             name: stopping.Stopper(self.complete(point)) for name, point in points_by_key.items()
         }
-        history: dict[str, list[float]] = {"loss": []}
+        observer = inputs.observer
+        history = History(observer.identity if observer else None)
         if saved := checkpoint.load():
             loop_state, stopper_states, saved_history = states.unpack(saved)
             loop.restore(loop_state)
             stoppers = {name: stopping.Stopper(**stopper_states[name]) for name in points_by_key}
-            history = {name: scores.tolist() for name, scores in saved_history.items()}
+            history = History.resumed(saved_history, history.metric_identity)
 
         def state() -> Bundle | None:
             stopper_states = {name: vars(stopper) for name, stopper in stoppers.items()}
-            arrays = {name: np.array(scores) for name, scores in history.items()}
-            return states.pack(lambda: (loop.state(), stopper_states, arrays))
+            return states.pack(lambda: (loop.state(), stopper_states, history.state()))
 
         while stoppers:
-            if epoch := len(history["loss"]):
+            if epoch := len(history):
                 checkpoint.offer(state)
             validation = loop.epoch(epoch, self.learning_rate(point, epoch))
-            for name, score in validation.items():
-                history.setdefault(name, []).append(score)
+            metric = _observed(observer, validation, loop, model.objective, fold)
+            history.add(loop.training_loss, validation, metric)
+            if observer:
+                observer.show(history.training_loss, history.validation["loss"], history.metric)
             diverged = math.isnan(validation["loss"]) and loop.has_diverged()
             weights = cache(loop.weights)  # One copy serves all the stoppers.
             for name, stopper in list(stoppers.items()):
@@ -206,7 +210,8 @@ class NeuralLearner(Learner[GraphData, Trained]):
                 if stopper.done or diverged:
                     del stoppers[name]
                     meta = {**resolved, "epochs": stopper.epoch, "best_epoch": stopper.best_epoch}
-                    report = Bundle({"curve": stopper.curve(history)}, meta)
+                    curves = {"curve": stopper.curve(history.validation), **history.arrays()}
+                    report = Bundle(curves, meta | {"parameters": _trainable(loop.network)})
                     yield Fit(points_by_key[name], replace(model, weights=stopper.weights), report)
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Trained:
@@ -219,6 +224,11 @@ class NeuralLearner(Learner[GraphData, Trained]):
         with numerics():
             scores, _ = evaluate(network, in_batches(batcher, units, model.evaluation_size))
         return model.objective.predictions(scores)
+
+    def count_parameters(self, inputs: Inputs[GraphData], fold: Fold, point: Point) -> int:
+        """Build the network, and count the numbers that its optimiser would change."""
+        model = self.untrained(inputs.data, fold, self.complete(point))
+        return _trainable(self.build(model, self.batcher(inputs, model)))
 
     def without_validation(self, point: Point, report: Json) -> Point | None:
         """Return the point that trains up to the best epoch of model selection, and ends there."""
@@ -243,6 +253,29 @@ class NeuralLearner(Learner[GraphData, Trained]):
         self, data: GraphData, device: str, fold: Fold, groups: Sequence[Sequence[Point]]
     ) -> list[Cost]:
         return timing.estimate(self, data, device, fold, groups)
+
+
+def _trainable(network: nn.Module) -> int:
+    """Count a network's trainable numbers. A lazy layer that was never called has none."""
+    parameters = (p for p in network.parameters() if not isinstance(p, nn.UninitializedParameter))
+    return sum(parameter.numel() for parameter in parameters if parameter.requires_grad)
+
+
+def _observed(
+    observer: Observer | None,
+    validation: stopping.Validation,
+    loop: TrainingLoop,
+    objective: Objective,
+    fold: Fold,
+) -> float:
+    """Return the study's metric after the loop's last epoch, or NaN if it has none."""
+    if observer is None or math.isnan(validation["loss"]):
+        return math.nan
+    if "metric" in validation:
+        return observer.sign * validation["metric"]
+    predicted = objective.predictions(loop.validation_outputs)
+    is_defined = np.isfinite(predicted).all()
+    return observer.score(fold.validation.labels, predicted) if is_defined else math.nan
 
 
 def _check_stopping(points: Sequence[Point], inputs: Inputs[GraphData], kind: TargetKind) -> None:

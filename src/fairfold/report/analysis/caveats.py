@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from fairfold.errors import counted, listed
 from fairfold.report.analysis.results import DatasetResults, StudyResults
-from fairfold.report.analysis.sentences import joined, on_datasets
+from fairfold.report.analysis.sentences import distinct, joined, on_datasets
+from fairfold.training.result import Status
 
 BOOTSTRAP_LIMITS = (
     "It covers the choice of test items, and not that of the seeds or of the training set."
@@ -19,7 +20,7 @@ def of_dataset(dataset: DatasetResults) -> list[str]:
 
 
 def of_study(study_results: StudyResults) -> Iterator[str]:
-    """Yield the caveats about single splits, their seeds, and refitting."""
+    """Yield the caveats about single splits, their seeds, refitting, and a budget of parameters."""
     if resampled := [result for result in study_results.results if result.bootstrap]:
         yield (
             f"The intervals and tests{on_datasets(resampled, study_results)} are from a bootstrap "
@@ -29,6 +30,28 @@ def of_study(study_results: StudyResults) -> Iterator[str]:
         yield note
     if note := not_refitted(study_results):
         yield note
+    if note := parameter_budget(study_results):
+        yield note
+
+
+def parameter_budget(study_results: StudyResults) -> str:
+    """Say what `max_parameters` did to each model, if the study has it."""
+    results = [result for result in study_results.results if result.folds]
+    if not (most := results and results[0].identity.get("max_parameters")):
+        return ""
+    text = f"Configurations with more than {most:,} trainable parameters were not trained"
+    cut = distinct(r.model for r in results if r.too_large)
+    sentences = [f"{text}, which limited {joined(cut)}." if cut else f"{text}; there were none."]
+    if without := [result for result in results if result.status == Status.TOO_LARGE]:
+        cells = distinct(f"{r.model}{on_datasets([r], study_results)}" for r in without)
+        sentences.append(f"None that was small enough was found for {joined(cells)}.")
+    scored = [result for result in results if result.status == Status.OK]
+    if exempt := distinct(r.model for r in scored if not r.parameters):
+        sentences.append(f"Models without a count of parameters were exempt: {joined(exempt)}.")
+    if over := [r for r in scored if max(r.parameters, default=0) > most]:
+        sizes = distinct(f"{r.model} ({max(r.parameters):,})" for r in over)
+        sentences.append(f"On their own training items, final runs exceeded it: {joined(sizes)}.")
+    return " ".join(sentences)
 
 
 def same_runs(study_results: StudyResults) -> str:

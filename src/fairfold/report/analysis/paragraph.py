@@ -154,6 +154,9 @@ def _selection(
             f"The search was pruned by successive halving for {joined(pruned)}: only the best "
             f"third of the configurations went on after certain epochs ({'; '.join(rungs)})."
         )
+        if any(result.is_pruned and result.too_large for result in results):
+            yield "A search that was left with few configurations skipped the earliest of these."
+    yield caveats.parameter_budget(study_results)
     if protocol["class_weights"]:
         yield "Classes were weighted in training."
 

@@ -1,5 +1,6 @@
 """The results of a study as objects, and the comparisons among them."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from fairfold.data.labels import TargetKind
 from fairfold.protocol.records import total
 from fairfold.report.analysis import statistics
 from fairfold.report.analysis.statistics import LEVEL, Estimate, Ranking
+from fairfold.report.result_rows import counts_of
 from fairfold.report.scales import Scale, digits_for, number_text, scale_of
 from fairfold.report.spread import deviation, spread_text
 
@@ -183,8 +185,19 @@ class Result:
 
     @property
     def points(self) -> int:
-        """The number of grid points tried on each fold, with those of an ensemble's members."""
-        return int(self.folds[0]["search"]["points"] + self.identity.get("member_points", 0))
+        """The most grid points tried on one fold, with those of an ensemble's members."""
+        own = max(fold["search"]["points"] for fold in self.folds)
+        return int(own + self.identity.get("member_points", 0))
+
+    @property
+    def too_large(self) -> int:
+        """The most grid points that one fold left out for having more than `max_parameters`."""
+        return max((fold["search"].get("too_large", 0) for fold in self.folds), default=0)
+
+    @property
+    def parameters(self) -> list[int]:
+        """The number of parameters of each final run. It is empty if the model has no count."""
+        return counts_of(self.content)
 
     @property
     def is_pruned(self) -> bool:
@@ -287,6 +300,12 @@ class DatasetResults:
     def between(self, one: Result, other: Result) -> Comparison | None:
         """Return the test of these two cells in either order, or None if there is none."""
         return next((c for c in self.comparisons if {c.one, c.other} == {one, other}), None)
+
+    @cached_property
+    def best(self) -> list[Result]:
+        """The cells that share the best mean score, but for round-off. Empty without any test."""
+        tied = self.tied_with_best
+        return [r for r in tied if math.isclose(r.merit, tied[0].merit, rel_tol=1e-11)]
 
     @cached_property
     def tied_with_best(self) -> list[Result]:

@@ -2,16 +2,19 @@
 
 from fairfold.report.analysis import caveats
 from fairfold.report.analysis.results import DatasetResults, Result, StudyResults
-from fairfold.report.analysis.sentences import distinct, joined, pruning_note
-from fairfold.report.render import Bold, Table
+from fairfold.report.analysis.sentences import distinct, joined, pruning_note, span
+from fairfold.report.render import Best, Bold, Table
 
 
 def bold_note(study_results: StudyResults) -> str:
-    """Say what bold means in a table of scores."""
+    """Say what underlining and bold mean in a table of scores."""
     tests = _by_method(
         study_results, "corrected paired t-tests", "a paired bootstrap over the test items", " or "
     )
-    return f"Bold: not distinguishable from the best ({tests} with Holm's adjustment, 5%)."
+    return (
+        "Underlined: the best mean. "
+        f"Bold: not distinguishable from the best ({tests} with Holm's adjustment, 5%)."
+    )
 
 
 def _by_method(study_results: StudyResults, folds: str, bootstrap: str, joint: str = " ") -> str:
@@ -23,8 +26,10 @@ def _by_method(study_results: StudyResults, folds: str, bootstrap: str, joint: s
 
 
 def score_text(dataset: DatasetResults, result: Result | None, suffix: str = "") -> str:
-    """Format a cell's score and `suffix` for a table, in bold if it is tied with the best."""
+    """Format a cell's score and `suffix` for a table, marked if it is best or tied with that."""
     text = "" if result is None else f"{result}{suffix}"
+    if result in dataset.best:
+        return Best(text)
     return Bold(text) if result in dataset.tied_with_best else text
 
 
@@ -50,6 +55,8 @@ def results(study_results: StudyResults) -> Table:
         note += f" {remark}"
     if pruned := study_results.pruned_models:
         note += f" {pruning_note(pruned)}"
+    if remark := caveats.parameter_budget(study_results):
+        note += f" {remark}"
     return Table(f"Test {joined(metrics)}", table[0], table[1:], note)
 
 
@@ -86,12 +93,14 @@ def endpoints(study_results: StudyResults) -> Table:
 
 def details(study_results: StudyResults) -> Table:
     """Tabulate each cell's interval, its unseen and validation scores, and its budget."""
+    has_counts = any(result.parameters for result in study_results.results)
     rows = [
         [
             _title(dataset, study_results),
             result.label,
             score_text(dataset, result),
             *_details(result),
+            *([span(result.parameters)] if has_counts else []),
         ]
         for dataset in study_results.datasets
         for result in dataset.results
@@ -106,6 +115,7 @@ def details(study_results: StudyResults) -> Table:
         "Grid",
         "Seconds",
         "CPU seconds",
+        *(["Parameters"] if has_counts else []),
     ]
     note = _by_method(
         study_results,
@@ -118,6 +128,8 @@ def details(study_results: StudyResults) -> Table:
         "points tried on each fold. Seconds: of all trainings, by the wall clock and on the "
         "processor."
     )
+    if has_counts:
+        note += " Parameters: the trainable ones of the final runs, for models that have a count."
     if any(r.status == "ok" and r.cpu_seconds is None for r in study_results.results):
         note += " Trainings that an earlier release stored have only the wall-clock time."
     if any(len(result.folds) == 1 for result in study_results.results):

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from fairfold.report import result_rows
-from fairfold.report.analysis import caveats, reference
+from fairfold.report.analysis import caveats, chosen, reference
 from fairfold.report.analysis import paragraph as methods
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.analysis.sentences import headline, joined, pruning_note
+from fairfold.report.render import Best, Bold
 from fairfold.report.summary import summarise
 from fairfold.report.table_catalogue import TABLES
 from fairfold.store.files import read_json, write_text
@@ -31,8 +32,14 @@ def summary(spec: SummarySpec, scores: list[Path], audits: list[Path], out: Path
     headlines += caveats.of_study(study_results)
     if pruned := study_results.pruned_models:
         headlines.append(pruning_note(pruned))
+    headlines += chosen.lines(study_results)
+    marks = {
+        (r.dataset, r.features, r.model): Best if r in d.best else Bold
+        for d in datasets
+        for r in d.tied_with_best
+    }
     rows = [*result_rows.scores(cells, exact=True)], [*result_rows.datasets(about)]
-    write_text(out, summarise(spec.title, *rows, headlines))
+    write_text(out, summarise(spec.title, *rows, headlines, marks))
 
 
 def exhibit(

@@ -1,14 +1,15 @@
 """The stages after training: scores and tables."""
 
+from itertools import chain
 from pathlib import Path
 
 from fairfold.protocol import predictions as predicting
 from fairfold.protocol.fold_check import metrics_of
 from fairfold.protocol.records import FoldResult
 from fairfold.protocol.score import score_cell
-from fairfold.report import result_rows
-from fairfold.report.csvfile import write_csv
-from fairfold.store.files import read_json, write_json
+from fairfold.report import epochs, result_rows
+from fairfold.report.csvfile import csv_rows, write_csv
+from fairfold.store.files import read_json, write_json, write_text
 from fairfold.workflow.jobs.data import stored_labels
 from fairfold.workflow.specs import ScoreSpec, TableSpec
 
@@ -30,4 +31,8 @@ def score(
 
 def table(spec: TableSpec, parts: list[Path], out: Path) -> None:
     """Write one of the CSV tables of a study."""
-    write_csv(out, result_rows.ROWS[spec.table](map(read_json, parts)))
+    if spec.table == "epochs":  # It alone reads the store, and is too long to hold as rows.
+        rows = epochs.rows(map(read_json, parts), spec.open_store())
+        write_text(out, csv_rows(chain([epochs.COLUMNS], rows)))
+    else:
+        write_csv(out, result_rows.ROWS[spec.table](map(read_json, parts)))

@@ -1,20 +1,26 @@
 """The stages that train. They are given the label-free data, and one fold without test labels."""
 
 import logging
+import os
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from fairfold.bundle import Json
+from fairfold.core.epochs import STOPPING_PARAMETERS
 from fairfold.core.learner import Learner
 from fairfold.ingest.stages import Dataset
 from fairfold.protocol.experiment import Experiment
 from fairfold.protocol.folds import OuterFold
+from fairfold.protocol.grid import Grid
 from fairfold.protocol.records import Selection
 from fairfold.store.files import read_json, write_json
+from fairfold.training import tensorboard
 from fairfold.training.limits import Limits
 from fairfold.training.trainer import Trainer
 from fairfold.workflow.fork_server.preloading import wait_for_libraries
+from fairfold.workflow.paths import slug
 from fairfold.workflow.specs import (
     GridSpec,
     RetrainSpec,
@@ -78,7 +84,20 @@ def write_final_runs(spec: RetrainSpec, experiment: Experiment, selection: Path,
 
 def experiment_for(spec: TrainingSpec, dataset: Path, others: list[Path], fold: Path) -> Experiment:
     outer = OuterFold.from_json(read_json(fold))
-    return Experiment(_trainer(spec, dataset, others), outer, spec.metrics[0], spec.seed)
+    trainer = _trainer(spec, dataset, others)
+    if os.environ.get(tensorboard.VARIABLE):
+        trainer = replace(trainer, board=_board(spec, trainer.dataset.features_name, outer.index))
+    return Experiment(trainer, outer, spec.metrics[0], spec.seed, None, spec.max_parameters)
+
+
+def _board(spec: TrainingSpec, features: str, fold: int) -> tensorboard.Board:
+    """Return the TensorBoard folder of a job's trainings, and what their names have to say."""
+    tensorboard.check_installed()
+    names = map(slug, (spec.names["dataset"], features, spec.names["model"], f"fold {fold}"))
+    grid = Grid(spec.axes if isinstance(spec, GridSpec) else ())
+    parameters = dict.fromkeys(name for axis in grid.axes for name in axis[0])
+    varied = [p for p in parameters if grid.values(p)[1:] and p not in STOPPING_PARAMETERS]
+    return tensorboard.Board(Path(spec.running["results"], "tensorboard", *names), varied)
 
 
 class _JobTrainer(Trainer):

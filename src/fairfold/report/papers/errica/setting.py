@@ -23,7 +23,8 @@ SOCIAL = ("IMDB-BINARY", "IMDB-MULTI", "REDDIT-BINARY", "REDDIT-MULTI-5K", "COLL
 DATASETS = (*CHEMICAL, *SOCIAL)
 
 _PROTOCOL_KEYS = {
-    *("final_runs", "final_validation", "validation", "repeats", "inner_folds", "class_weights")
+    *("final_runs", "final_validation", "validation", "repeats", "inner_folds", "class_weights"),
+    "max_parameters",
 }
 """The settings of a study's protocol that must equal the paper's."""
 
