@@ -28,7 +28,7 @@ Score = Callable[[Labels, Array], float]
 
 
 class Observer(Protocol):
-    """Records and shows the epochs of a training. It is in no key, so no result may depend on it."""
+    """Records and shows the epochs of a training. It is in no key, so it must decide nothing."""
 
     @property
     def identity(self) -> str:

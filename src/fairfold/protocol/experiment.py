@@ -182,7 +182,7 @@ class Experiment:
         ]
 
     def _within_budget(self, search: Search[Trial], too_large: dict[str, Trial]) -> Search[Trial]:
-        """Return a search without the points over `max_parameters`. It notes them in `too_large`."""
+        """Return a search without the points over `max_parameters`, which go to `too_large`."""
         if (most := self.max_parameters) is None:
             return search
 

@@ -40,6 +40,8 @@ def table(study_results: StudyResults) -> Table:
         "Only the hyper-parameters that were searched are listed, and of a long list or a range "
         "only the chosen values."
     )
+    if any(result.too_large for result in study_results.results):
+        note += " A value may never have been chosen because it was over max_parameters."
     return Table("Chosen hyper-parameters", header, rows, note, text_columns=len(header))
 
 

@@ -68,7 +68,7 @@ def _draw_losses(panel: Axes, runs: Sequence[Run]) -> None:
         _draw(panel, curves.training_loss, None, place, _TRAINING)
         _draw(panel, curves.validation_loss, curves.best_epoch, place, _VALIDATION)
     is_stored = any(run.curves.training_loss is not None for run in runs)
-    panel.set_ylabel("loss" if is_stored else "loss (training loss not stored)")
+    panel.set_ylabel("loss" if is_stored else "loss\n(training loss not stored)")
     losses = np.concatenate([line.get_ydata() for line in panel.lines])
     # A spike would flatten all else.
     if len(finite := losses[np.isfinite(losses)]) and (top := 5 * np.median(finite)) > 0:
@@ -84,9 +84,8 @@ def _draw_scores(panel: Axes, runs: Sequence[Run]) -> None:
         _draw(panel, run.curves.scores, run.curves.best_epoch, place, _VALIDATION)
     if first.curves.scores is None:
         panel.set_visible(False)
-    panel.set_ylabel(f"validation {shortened(first.metric_title)}")
-    if first.is_other_metric:
-        panel.set_title("(stored with another metric)", loc="right", fontsize="small")
+    remark = "\n(not the study's metric)" if first.is_other_metric else ""
+    panel.set_ylabel(f"validation {shortened(first.metric_title)}{remark}")
 
 
 def _draw(panel: Axes, scores: Array | None, best: int | None, place: int, look: Json) -> None:
