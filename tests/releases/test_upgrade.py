@@ -71,6 +71,12 @@ def test_every_family_rebuilds_its_tables_and_report_with_no_training(tmp_path, 
     assert {r["inputs"]["step"] for r in new if r["kind"] == "steps"} <= {"gather-step"}
     assert_holds_the_old_rows(project, old)
     assert RELEASE in (project.results / "report.html").read_text(encoding="utf-8")
+    if study == "graphs":  # Its networks were stored without a count or a training loss.
+        networks = [run for run in project.table("runs") if run["best_epoch"]]
+        assert min(int(run["parameters"]) for run in networks) > 0
+        epochs = project.table("epochs")
+        assert len(epochs) == sum(int(run["epochs"]) for run in networks)
+        assert {(row["training_loss"], row["metric"]) for row in epochs} == {("", "accuracy")}
 
 
 def test_old_results_are_counted_explained_and_kept_until_they_are_retrained(tmp_path):

@@ -46,6 +46,7 @@ CHANGES = {
     "protocol.inner_folds": 2,
     "protocol.search": (TWO_POINTS, 1),
     "protocol.pruning": (BASELINE | {"model.epochs": 9, "model.hidden": [2, 3]}, "halving"),
+    "protocol.max_parameters": (BASELINE | {"model.hidden": [2, 900]}, 500),
     "protocol.metric": "roc_auc",
     "protocol.class_weights": {"1": 9},
     "protocol.final_runs": 2,

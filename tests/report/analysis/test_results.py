@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fairfold.report.analysis import sentences, tables
+from fairfold.report.analysis import chosen, sentences, tables
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.identity import identify
 from fairfold.report.papers.errica import paper_tables
@@ -67,6 +67,30 @@ def test_bold_is_what_cannot_be_told_from_the_best_and_the_sentences_say_why():
     ):
         assert part in text
     assert "dropout" not in text
+
+
+@pytest.mark.parametrize(("metric", "best"), [("accuracy", "one"), ("rmse", "two")])
+def test_the_best_is_marked_apart_from_those_tied_with_it_in_every_format(metric, best):
+    cells = [cell("one", 72), cell("two", 69, wobble=9)]
+    for each in cells:
+        each["metrics"] = [metric]
+        for fold in each["folds"]:
+            fold["scores"] = {metric: fold["scores"]["accuracy"]}
+    table = tables.results(StudyResults.of(cells))
+    texts = dict(zip(table.header[1:], table.rows[0][1:], strict=True))
+    first, [tied] = texts.pop(best), texts.values()
+    assert {f"{first} **", f"{tied} *"} == set(table.csv().splitlines()[1].split(",")[1:])
+    assert f"| <ins>**{first}**</ins> |" in table.markdown()
+    assert f"| **{tied}** |" in table.markdown()
+    assert rf"\underline{{\textbf{{{first.split()[0]} " in table.latex()
+    assert table.latex().count("underline{") == 1
+
+
+def test_the_chosen_values_are_counted_over_the_folds():
+    searched = cell("gin", 70, searched={"layers": [2, 3, 5]})
+    study_results = StudyResults.of([searched, cell("late", 0) | {"folds": []}])
+    assert chosen.table(study_results).rows == [["D", "gin", "layers", "5 (4), 3 (1)", "2"]]
+    assert chosen.lines(study_results) == ["gin on D chose layers 5 (4 of 5)."]
 
 
 def test_results_on_other_splits_are_never_paired():
