@@ -72,7 +72,7 @@ def test_the_page_in_a_browser(finished):
         )
         found = json.loads(html.unescape(re.search("<title>(.*)</title>", shown.stdout)[1]))
         assert (found["overhang"], found["fetched"], found["italics"]) == (0, 0, 0)
-        assert found["images"] == [True] * 3
+        assert found["images"] == [True] * 4
         assert found["contrast"] > 4.5
         assert NAME in found["headers"]
         assert width < 1280 or found["scrolling"] == 0
@@ -86,7 +86,7 @@ def test_the_tables_in_latex(finished):
     Path("paper.tex").write_text(f"{preamble}\n{body}\\end{{document}}")
     command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    assert (done.returncode, len(tables)) == (0, 4), done.stdout
+    assert (done.returncode, len(tables)) == (0, 5), done.stdout
     assert "Overfull" not in done.stdout
     assert r"a\_b \& \textless{}i\textgreater{}=1" in body
 
@@ -140,5 +140,5 @@ def test_status_and_a_report_while_a_study_runs(finished, tmp_path):
     so_far = (project.results / "report-so-far.html").read_text()
     whole = (finished.results / "report.html").read_text()
     assert "1 of its 3 cells are left out" in so_far
-    scores = r'<td class="number">(?:<b>)?([\d.]+ ± [\d.]+|unfinished)'
+    scores = r'<td class="number">(?:<u>)?(?:<b>)?([\d.]+ ± [\d.]+|unfinished)'
     assert re.findall(scores, so_far)[:3] == [*re.findall(scores, whole)[:2], "unfinished"]

@@ -269,7 +269,7 @@ class Trainer:
         about: Json = {"used": used}
         if self.learner.shows_epochs and self.metric:
             training = digest(address(without_stopping(group[0])))
-            events = self.board and self.board.run(purpose, group[0], training)
+            events = self.board.run(purpose, group[0], training) if self.board else None
             inputs = replace(inputs, observer=EpochObserver(self._observed, events))
             about["observed"] = self._observed.about
         fit = partial(fitting.fit_group, self.learner, inputs, fold, seed, test)

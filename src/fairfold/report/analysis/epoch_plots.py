@@ -93,7 +93,7 @@ def _draw(panel: Axes, scores: Array | None, best: int | None, place: int, look:
     if scores is None:
         return
     weight: Json = {"alpha": 0.25, "zorder": 1} if place else {"zorder": 3}
-    dot = {"marker": "."} if len(scores) == 1 else {}
+    dot: Json = {"marker": "."} if len(scores) == 1 else {}
     panel.plot(np.arange(len(scores)) + 1, scores, lw=1.1, **look, **weight, **dot)
     if best:
         panel.plot([best], [scores[best - 1]], **_BEST, **weight)
