@@ -69,7 +69,8 @@ def test_a_run_prints_its_table_and_keeps_a_record_of_each_training(finished):
 
 def test_the_tables_follow_from_the_trials_and_the_predictions(finished):
     assert list(finished.table("scores")[0]) == [
-        *("dataset", "features", "model", "metric", "mean", "std", "folds", "status")
+        *("dataset", "features", "model", "metric", "mean", "std", "folds", "status"),
+        "parameters",
     ]
     for model, summary in zip(MODELS, finished.table("scores"), strict=True):
         scores = []
