@@ -101,6 +101,13 @@ def test_each_epoch_has_the_score_of_a_training_that_ends_there(kind, metric, st
         assert len(curves.training_loss) == len(curves.validation_loss) == trial.point["epochs"]
 
 
+@pytest.mark.parametrize("weights", [None, {"1": 9}])
+def test_the_accuracy_of_an_epoch_is_the_studys_whatever_the_class_weights(weights):
+    case = Case(class_weights=weights)
+    curves = case.curves(chosen := case.selection.chosen)
+    assert 0 < curves.scores[curves.best_epoch - 1] == pytest.approx(chosen.validation) != 100
+
+
 def test_a_new_metric_trains_nothing_and_the_old_scores_keep_their_name():
     before, stored = Case(metric=["roc_auc"]).table(), STORE.addresses("trainings")
     case = Case(metric=["mcc"])

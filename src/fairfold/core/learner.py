@@ -38,6 +38,10 @@ class Observer(Protocol):
     def sign(self) -> int:
         """The factor by which `Inputs.metric` differs from `score`."""
 
+    @property
+    def is_accuracy(self) -> bool:
+        """Whether the metric is the plain accuracy, which a learner may have already."""
+
     def score(self, truth: Labels, predictions: Array) -> float:
         """Return the study's metric, or NaN where that is not defined."""
 

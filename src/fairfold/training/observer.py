@@ -4,12 +4,12 @@ None of this is in a key. So a stored training says which metric its epochs were
 """
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from fairfold.bundle import Array, Json
+from fairfold.core.metrics import accuracy
 from fairfold.core.own_metrics import metric_identity
 from fairfold.core.scoring import Metric, metric_name
 from fairfold.data.labels import Labels
@@ -48,11 +48,14 @@ class EpochObserver:
     def sign(self) -> int:
         return self.observed.metric.sign
 
+    @property
+    def is_accuracy(self) -> bool:
+        return self.observed.metric.formula is accuracy
+
     def score(self, truth: Labels, predictions: Array) -> float:
         """Return the metric, or NaN. An early epoch that it cannot score must not end a run."""
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return self.observed.metric(truth, predictions)
+            return self.observed.metric(truth, predictions)
         except FairfoldError:
             return math.nan
 

@@ -273,6 +273,8 @@ def _observed(
         return math.nan
     if "metric" in validation:
         return observer.sign * validation["metric"]
+    if observer.is_accuracy and fold.weights is None:
+        return validation["accuracy"]
     predicted = objective.predictions(loop.validation_outputs)
     is_defined = np.isfinite(predicted).all()
     return observer.score(fold.validation.labels, predicted) if is_defined else math.nan
