@@ -10,7 +10,7 @@ from traitlets.config import Config
 from fairfold.api import FairfoldError
 from fairfold.api.study_file import write_study
 from fairfold.code_digest.digests import code_digest
-from fairfold.core.registry import isolated, resolve
+from fairfold.core.importing import isolated, resolve
 from fairfold.study.load import load_study
 
 CELLS = [

@@ -18,7 +18,7 @@ from fairfold.api.study_file import write_study
 from fairfold.cli.export import export_model, predict
 from fairfold.code_digest.digests import minor_version
 from fairfold.contract.shuffling import with_shuffled_nodes
-from fairfold.core.registry import isolated
+from fairfold.core.importing import isolated
 from fairfold.errors import FairfoldError
 from fairfold.export.model_file import Exported
 from fairfold.learners.gnn.custom.batches import PygBatcher

@@ -15,7 +15,8 @@ from fairfold.contract.checks import (
 )
 from fairfold.contract.samples import Sample, generated
 from fairfold.contract.study_sample import sample_of
-from fairfold.core.registry import ADAPTERS, TASK_NAMES, TASKS, isolated, load_learner, load_task
+from fairfold.core.importing import isolated
+from fairfold.core.registry import ADAPTERS, TASK_NAMES, TASKS, load_learner, load_task
 from fairfold.core.user_code import is_own, own_import_path
 from fairfold.core.user_guard import guarded
 from fairfold.data.labels import TargetKind

@@ -4,8 +4,7 @@ from functools import cache
 from typing import Any
 
 from fairfold.code_digest.lineage import UnclearError, library_bases
-from fairfold.core.importing import isolated as isolated
-from fairfold.core.importing import resolve as resolve
+from fairfold.core.importing import resolve
 from fairfold.core.learner import Learner
 from fairfold.core.members import split_members
 from fairfold.core.task import Task

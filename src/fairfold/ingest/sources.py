@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from fairfold.bundle import Json
 from fairfold.code_digest.digests import code_digest
-from fairfold.core.registry import resolve
+from fairfold.core.importing import resolve
 from fairfold.errors import FairfoldError
 from fairfold.readers.files.archive import files_in
 from fairfold.readers.files.download import fetch, is_url

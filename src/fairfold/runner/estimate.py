@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from fairfold.clock import clock
+from fairfold.core.importing import resolve
 from fairfold.core.learner import Cost
 from fairfold.core.members import classes_in
-from fairfold.core.registry import resolve
 from fairfold.memory import peak_memory
 from fairfold.runner import timed_trial
 from fairfold.runner.in_process import LoadedVariant

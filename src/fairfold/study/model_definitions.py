@@ -10,7 +10,7 @@ from pydantic import Field
 from fairfold import shipped
 from fairfold.bundle import Json
 from fairfold.core.branches import Branch
-from fairfold.core.registry import resolve
+from fairfold.core.importing import resolve
 from fairfold.errors import unknown
 from fairfold.protocol.grid import Grid
 from fairfold.store.keys import digest

@@ -8,12 +8,12 @@ from typing import Any
 
 from fairfold.calls import HOOKS
 from fairfold.code_digest.digests import code_digest
+from fairfold.core.importing import isolated
 from fairfold.core.members import split_members
 from fairfold.core.registry import (
     LIFTED_ADAPTER,
     TASKS,
     TORCH_ADAPTER,
-    isolated,
     load_learner,
     possible_adapters,
 )

@@ -7,7 +7,7 @@ from sklearn import linear_model
 from sklearn.base import is_classifier
 from sklearn.utils import all_estimators
 
-from fairfold.core.registry import resolve
+from fairfold.core.importing import resolve
 from fairfold.errors import FairfoldError, unknown
 from fairfold.learners.stacking import calls
 from fairfold.learners.stacking.estimators import Estimator

@@ -9,7 +9,8 @@ import numpy as np
 
 from fairfold.bundle import Bundle, Json
 from fairfold.code_digest.digests import code_digest
-from fairfold.core.registry import load_task, resolve
+from fairfold.core.importing import resolve
+from fairfold.core.registry import load_task
 from fairfold.ingest.stages import Dataset
 from fairfold.protocol.records import FoldResult
 from fairfold.report import result_rows

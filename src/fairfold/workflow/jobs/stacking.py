@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fairfold.core.importing import resolve
 from fairfold.core.learner import Point
-from fairfold.core.registry import resolve
 from fairfold.ingest.stages import Dataset
 from fairfold.protocol.folds import OuterFold
 from fairfold.protocol.records import Selection
