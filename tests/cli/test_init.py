@@ -154,3 +154,14 @@ def test_measurements_in_a_table_of_graphs_are_recognised():
     Path("t/graphs.csv").write_text("id,cost\n" + "".join(f"{g},{g * g}\n" for g in range(96)))
     options = load_study(str(write_study("t", {}, None, None))).cells[0].variant.data.options
     assert (options["label"], options["task_type"]) == ("cost", "regression")
+
+
+def test_replicates_are_counted_as_a_split_by_date_will_merge_them(capsys):
+    smiles = np.repeat([line.split(",")[1] for line in acids_and_amines().splitlines()[1:49]], 2)
+    years = [2000, 2000, *(2000 + np.arange(94) % 10)]
+    columns = {"smiles": smiles, "Ki": 10**LOGS, "Year": years, "Relation": ["="] * 95 + [">"]}
+    init(columns, label="Ki", splits={"date": "Year"}, replicates="mean")
+    notes = capsys.readouterr().out
+    assert "Note: 1 replicates merged" in notes
+    assert "47 replicates not merged, since they differ in 'Year'" in notes
+    assert "The rows differ in 'Relation'" not in notes

@@ -21,11 +21,14 @@ _BY_ENDPOINT = {"label_counts": "labels", "positives": "positives", "range": "ra
 """The facts that have an entry for each endpoint, with the headings of their columns."""
 
 
-def read(data: str, options: Json, task: str | None = "graphs") -> Reading:
+def read(
+    data: str, options: Json, task: str | None = "graphs", for_split: Json | None = None
+) -> Reading:
     """Read a data set, given its path or its name in the catalogue.
 
     A path is read in place, and nothing is written. A named data set goes through the store.
-    Without a `task`, the files or the catalogue decide it.
+    Without a `task`, the files or the catalogue decide it. `for_split` has the options that a
+    study's given split adds.
     """
     if task is not None and task not in TASKS:
         raise FairfoldError(unknown("task", task, TASKS))
@@ -35,14 +38,14 @@ def read(data: str, options: Json, task: str | None = "graphs") -> Reading:
     if path.exists():
         try:
             return load_task(TASKS[task]).read(
-                path, _attached(checked_options(options, task), task)
+                path, _attached(checked_options(options, task), task) | (for_split or {})
             )
         except FairfoldError as error:
             raise located(error, str(path)) from None
     if data in known:
         counts = known[data].published_counts(options)
         options = _attached(known[data].options_with(checked_options(options, task)), task)
-        reader = Reader(Store(default_root()), TASKS[task], options, counts)
+        reader = Reader(Store(default_root()), TASKS[task], options | (for_split or {}), counts)
         found = reader.read(catalogue().source(data))
         structure = reader.store.follow(found.structure).load()
         stored = StoredLabels(reader.store, found.labels)
@@ -67,7 +70,10 @@ def settings(pairs: Sequence[str]) -> Json:
     try:
         return {key: parse_yaml(value) for key, value in (p.split("=", 1) for p in pairs)}
     except (ValueError, yaml.YAMLError):
-        raise FairfoldError("`--set` takes KEY=VALUE, such as `ignore=[title, url]`.") from None
+        raise FairfoldError(
+            "`--set` takes KEY=VALUE, such as `ignore=[title, url]`. Within a value, put a sign "
+            "such as > in quotes."
+        ) from None
 
 
 def checked_options(options: Json, task: str) -> Json:

@@ -109,7 +109,8 @@ def test_classes_go_by_majority_and_ties_are_counted():
         )
     assert (len(kept.graphs), classes_of(merged)) == (8, ["b", None, "a", "b"])
     assert merged.repairs["labels left out, since their replicates tie"] == 1
-    assert merged.repairs["graphs without a class left out of the folds"] == 1
+    why = "1 of them because their values were left out"
+    assert merged.repairs[f"graphs without a class left out of the folds, {why}"] == 1
 
 
 def test_replicates_are_merged_after_the_scale_and_before_the_threshold():
@@ -123,7 +124,7 @@ def test_replicates_stay_in_their_part_and_their_group():
     found = read(text, task_type="regression", replicates="mean", split_by={"column": "set"})
     assert found.labels.values[:, 0].tolist() == [2, 8, 9]
     assert (found.split_keys, found.groups.tolist()) == (["train", "test", "test"], [0, 0, 1])
-    assert [n for note, n in found.repairs.items() if "not merged" in note] == [2]
+    assert [n for note, n in found.repairs.items() if "not merged" in note] == [1, 1]
 
 
 def test_the_column_of_a_split_is_neither_label_nor_group():

@@ -171,7 +171,8 @@ def test_bounds_and_missing_values_are_left_out_and_counted():
     assert_array_equal(matrix(found.labels)[:, 0], [1.5, *[nan] * 5, -2, nan])
     assert found.repairs == {
         "bounds such as `>10` left out": 3,
-        "graphs without a label left out of the folds": 6,
+        "graphs without a label left out of the folds, "
+        "3 of them because their values were left out": 6,
     }
 
 
@@ -208,7 +209,7 @@ def test_an_export_of_chembl():
     options["where"] = {"Standard Units": "nM"}
     found = read(CHEMBL, **options)
     assert_array_equal(matrix(found.labels)[:, 0], [8, nan, 6])
-    assert found.repairs["measurements of several kinds pooled ('Standard Type': IC50, Ki)"] == 3
+    assert found.repairs["measurements of several kinds pooled ('Standard Type': IC50, Ki)"] == 2
     with pytest.raises(FairfoldError, match="is in nM, but `unit` is uM"):
         read(CHEMBL, **options | {"unit": "uM"})
     assert read(CHEMBL, label="pchembl_value", **REGRESSION).labels.values.tolist() == [[8], [6]]

@@ -1,6 +1,5 @@
 """Working out what a table's columns are for: the labels, their kind and scale, and a split."""
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -20,12 +19,17 @@ from fairfold.readers.files.label_parsing import (
 from fairfold.readers.files.split_parts import PARTS, parse_parts
 from fairfold.readers.files.tabular import Table, normalised
 from fairfold.readers.targets.columns import target_columns
-from fairfold.readers.targets.measurements import molar_unit, read_measurements
+from fairfold.readers.targets.measurements import read_measurements
 from fairfold.readers.targets.options import reads_numbers
 from fairfold.readers.targets.parsing import parse_targets
+from fairfold.readers.targets.qualifiers import (
+    RELATION,
+    is_logarithm,
+    molar_unit,
+    names_concentration,
+    qualifiers,
+)
 
-_CONCENTRATION = re.compile(r"\b([ielc]c|gi|ld) ?[59]0\b|\b(ki|kd|mic|conc|concentration)\b")
-_LOGARITHM = re.compile(r"\b(log|ln\b|p ?\(?([iel]c|gi|k[id]|chembl))")
 _SURE_ASSAYS = 3
 """So many binary columns are taken to be a panel of assays. Of two, one may be a mere flag."""
 _MOST_CLASSES = 10
@@ -55,6 +59,8 @@ def choose_from_table(
         _choose_kind(draft, table, labels)
     if draft.section.get("task_type") == TargetKind.REGRESSION and "scale" not in draft.section:
         _choose_scale(draft, table, labels)
+    if reads_numbers(draft.section):  # The reader has its own notes on bounds.
+        taken |= {each.column for c in labels for each in qualifiers(table, c, RELATION)}
     _offer_filter(draft, table, {*taken, *ids, *labels})
 
 
@@ -166,9 +172,8 @@ def _is_binary(table: Table, column: int) -> bool:
 
 def _is_concentration(table: Table, column: int) -> bool:
     """Return whether a column's heading or unit says that it has concentrations, not their logs."""
-    heading = normalised(table.name(column))
-    is_named = bool(_CONCENTRATION.search(heading) or molar_unit(table, column))
-    return is_named and not _LOGARITHM.search(heading)
+    has_unit = bool(molar_unit(table, column)) and not is_logarithm(table, column)
+    return has_unit or names_concentration(table, column)
 
 
 def _choose_scale(draft: Draft, table: Table, labels: Sequence[int]) -> None:
@@ -212,6 +217,6 @@ def _offer_filter(draft: Draft, table: Table, used: set[int]) -> None:
         [(value, count)] = kinds[column].most_common(1)
         where = draft.section.get("where", {}) | {_reference(table, column): value}
         draft.notes.append(
-            f"The rows differ in {_headings(table, [*kinds])}, and all are used. "
+            f"The rows differ in {_headings(table, [*kinds])}, and none is left out for that. "
             f"`where: {as_yaml(where)}` would keep {count:,} of the {len(table.rows):,}."
         )

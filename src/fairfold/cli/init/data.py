@@ -10,6 +10,7 @@ from fairfold.cli.init.columns import choose_from_table
 from fairfold.cli.init.draft import Draft
 from fairfold.cli.init.protocol import suits_scaffolds
 from fairfold.cli.inspect import checked_options, read
+from fairfold.core.registry import TASKS
 from fairfold.core.task import Reading
 from fairfold.data.labels import TargetKind, Values
 from fairfold.errors import FairfoldError, located
@@ -18,6 +19,9 @@ from fairfold.readers.files.column_roles import headings_in
 from fairfold.readers.graphs.detect import read_graphs
 from fairfold.readers.graphs.ogb import has_ogb
 from fairfold.study.catalogue import catalogue
+from fairfold.study.schema import DatasetSection
+from fairfold.study.splits import split_options
+from fairfold.study.yaml_loader import Document
 
 _ABOUT_LABELS = ("task_type", "threshold", "scale", "unit", "classes", "replicates")
 
@@ -35,12 +39,12 @@ def choose_reading(draft: Draft, data: str) -> Reading:
         if catalogue().datasets[data].split_by and "splits" not in section:
             section["splits"] = "published"
     if "bonds" not in facts or section.get("splits") == "published":
-        return reading or read(data, _options(draft))
+        return reading if reading and "replicates" not in section else _read_as_run(draft, data)
     if facts["bonds"] != "aromatic":
         section["aromatic"] = True
     section.setdefault("salts", "strip")
     if section.keys() & {"splits", "group"} or "groups" in facts:
-        return read(data, _options(draft))
+        return _read_as_run(draft, data)
     by_scaffold = read(data, _options(draft) | {"group": "scaffold"})
     if not suits_scaffolds(by_scaffold):
         draft.notes.append("The folds are random, since folds by scaffold do not suit these data.")
@@ -73,6 +77,14 @@ def note_reading(draft: Draft, reading: Reading) -> None:
             "The labels are taken as measurements. For two classes instead, replace `task_type` "
             f"with a threshold, such as `threshold: {np.median(labels.values):.3g}` (the median)."
         )
+
+
+def _read_as_run(draft: Draft, data: str) -> Reading:
+    """Read graphs as a run of the draft will. A given split limits which replicates are merged."""
+    keys = {key: draft.section[key] for key in ("path", "splits") if key in draft.section}
+    section = Document(Path(), keys, None).parse(DatasetSection)
+    for_split = split_options(draft.name, TASKS["graphs"], section)
+    return read(data, _options(draft), for_split=for_split)
 
 
 def _options(draft: Draft) -> Json:

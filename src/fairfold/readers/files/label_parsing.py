@@ -154,10 +154,10 @@ def label_candidates(table: Table, are_numbers: bool, excluded: Container[int | 
     """Return the columns that are headed as labels, or else those that could hold labels."""
     columns = [column for column in range(table.width) if column not in excluded]
     found = [column for column in columns if normalised(table.name(column)) in _LABEL_HEADINGS]
-    return found or [c for c in columns if _could_be_labels(table.column(c), are_numbers)]
+    return found or [c for c in columns if could_be_labels(table.column(c), are_numbers)]
 
 
-def _could_be_labels(column: Sequence[str], are_numbers: bool) -> bool:
+def could_be_labels(column: Sequence[str], are_numbers: bool) -> bool:
     """Return whether a column holds classes or measurements, and not ids, names or a constant."""
     cells = [cell for cell, missing in zip(column, _is_missing(column), strict=True) if not missing]
     texts = [cell.lstrip(BOUND_SIGNS) for cell in cells] if are_numbers else cells

@@ -42,14 +42,20 @@ def collect(
     if not graphs.nodes:
         raise FairfoldError(f"{source} holds no graph with a node.")
     labels = targets.labels()
-    return Collection(graphs, labels, dict(repairs + Counter(unlabelled_note(labels))), **more)
+    note = unlabelled_note(labels, targets.had_value)
+    return Collection(graphs, labels, dict(repairs + Counter(note)), **more)
 
 
-def unlabelled_note(labels: Labels) -> dict[str, int]:
-    """Return the count of the graphs that have no label, as a repair, unless none has one."""
+def unlabelled_note(labels: Labels, had_value: Array | None) -> dict[str, int]:
+    """Return the count of the graphs that have no label, as a repair, unless none has one.
+
+    It says how many of them had a value, since another note counts those values too.
+    """
     what = "label" if isinstance(labels, Values) else "class"
     count = len(labels) - len(labels.codes) if labels.classes else 0
-    return {f"graphs without a {what} left out of the folds": count}
+    lost = 0 if had_value is None else int(np.sum(had_value & (np.diff(labels.offsets) == 0)))
+    why = f", {lost:,} of them because their values were left out" if lost else ""
+    return {f"graphs without a {what} left out of the folds{why}": count}
 
 
 def split_column(table: Table, options: Json) -> int | None:

@@ -26,14 +26,16 @@ from fairfold.readers.graphs.collection import (
     split_column,
 )
 from fairfold.readers.graphs.molecule_builder import MoleculeBuilder, has_ogb_features
-from fairfold.readers.graphs.replicates import compounds_of, with_replicates
+from fairfold.readers.graphs.replicates import with_replicates
 from fairfold.readers.targets.columns import target_choices, target_columns
 from fairfold.readers.targets.options import EVERY_COLUMN
 from fairfold.readers.targets.parsing import parse_targets
 
 _FIELD = re.compile(r"^>[^<\n]*<([^>\n]+)>.*\n(.*)", re.MULTILINE)
 _ORGANIC = re.compile(r"(Cl|Br|[CNOSPFcnos\d()=#./\\]|\[[^][ ]*\])+")
-_ID_HEADINGS = (r"id", r"(.* )?c?id", r"(.* )?name|title|compound|molecule")
+_JOINED_ID = r"(.*\W)?(chembl|pubchem|zinc|cmpd|cpd|compound|mol|molecule|sample|reg)?[-.]?[cs]?id"
+"""A heading such as `CMPD_CHEMBLID`. Not every word that ends in "id" is one, as `acid` shows."""
+_ID_HEADINGS = (r"id", r"(.* )?c?id", r"(.* )?name|title|compound|molecule", _JOINED_ID)
 _SAMPLE_ROWS = 50
 
 
@@ -134,11 +136,10 @@ def _collect(records: _Records, options: Json) -> Collection:
     if "like" in options:
         return found
 
-    def smiles_of(unit: int) -> str:
-        return chemistry.canonical(builder.kept_part(records.molecule(kept[unit])), stereo=False)
+    def smiles_of(unit: int, stereo: bool) -> str:
+        return chemistry.canonical(builder.kept_part(records.molecule(kept[unit])), stereo)
 
-    rule = options.get("replicates", "keep")
-    return with_replicates(found, targets, compounds_of(graphs, smiles_of), rule)
+    return with_replicates(found, targets, smiles_of, options)
 
 
 def _note_headings(table: Table, smiles: int | None, options: Json, repairs: Counter[str]) -> None:

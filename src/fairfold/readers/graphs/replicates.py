@@ -51,16 +51,18 @@ def _hashes(graphs: Graphs) -> Array:
 
 
 def with_replicates(
-    found: Collection, targets: Targets, compounds: Sequence[Hashable], rule: str
+    found: Collection, targets: Targets, smiles_of: Callable[[int, bool], str], options: Json
 ) -> Collection:
-    """Add facts about the replicates to a collection, and merge them unless `rule` is `keep`.
+    """Add facts about the replicates to a collection, and merge them if the options say so.
 
     Rows are merged only within one group and one part of a given split, so both stay as given.
-    A merged graph has the place, the drawing and the id of its first row.
+    A merged graph has the place, the drawing and the id of its first row. `smiles_of` gives a
+    graph's canonical SMILES, with or without its stereochemistry.
     """
+    compounds = compounds_of(found.graphs, lambda unit: smiles_of(unit, False))
     by_compound = _rows_by(compounds)
     found = replace(found, choices=found.choices | _facts(targets, by_compound))
-    if rule == "keep":
+    if (rule := options.get("replicates", "keep")) == "keep":
         return found
     alike = [""] * len(compounds)
     groups = alike if found.groups is None else found.groups.tolist()
@@ -72,12 +74,27 @@ def with_replicates(
         codes=_reduced(targets.codes, units, _majority),
     )
     labels, had_code = merged.labels(), ~np.isnan(_reduced(targets.codes, units, max))
-    repairs = found.repairs | unlabelled_note(labels)
+    stale = unlabelled_note(found.labels, targets.had_value)
+    repairs = {repair: count for repair, count in found.repairs.items() if repair not in stale}
     repairs["replicates merged into the first row of their molecule"] = len(compounds) - len(units)
-    apart = "replicates not merged, since they differ in their group or their part of the split"
-    repairs[apart] = len(units) - len(by_compound)
+    in_groups = len(set(zip(compounds, groups, strict=True)))
+    split = found.choices.get("split_column")
+    apart = "replicates not merged, since they differ in"
+    repairs[f"{apart} their group"] = in_groups - len(by_compound)
+    by_split = f"'{split}', by which the split goes" if split else "their scaffold"
+    repairs[f"{apart} {by_split}"] = len(units) - in_groups
+    repeated = [rows for rows in units if rows[1:]]
+    if not found.graphs.smiles:
+        mixed = sum(len({smiles_of(row, True) for row in rows}) > 1 for rows in repeated)
+        isomers = "stereoisomers or isotopologues, which `stereo: true` keeps apart"
+        repairs[f"molecules merged from {isomers}"] = mixed
+    repairs |= _disagreement_note(targets.numbers, repeated, found.ids, "scale" in options)
     ties = had_code & np.isnan(merged.classes)
     repairs["labels left out, since their replicates tie"] = int(ties.sum())
+    had_value = had_code.any(axis=1)
+    if targets.had_value is not None:
+        had_value = np.array([targets.had_value[rows].any() for rows in units])
+    repairs |= unlabelled_note(labels, had_value)
     return replace(
         found,
         graphs=found.graphs.take(np.array(firsts)),
@@ -87,6 +104,30 @@ def with_replicates(
         groups=None if found.groups is None else found.groups[firsts],
         split_keys=[found.split_keys[row] for row in firsts] if found.split_keys else (),
     )
+
+
+def _disagreement_note(
+    numbers: Array, repeated: Sequence[list[int]], ids: Sequence[str], are_logarithms: bool
+) -> dict[str, int]:
+    """Count the molecules whose merged values disagree widely, and name the first.
+
+    That is more than tenfold. Without a `scale`, the numbers may be logarithms or not, so it is
+    also more than the standard deviation of their endpoint.
+    """
+    if not repeated or np.isnan(numbers).all():
+        return {}
+    least, most = _reduced(numbers, repeated, min), _reduced(numbers, repeated, max)
+    if are_logarithms:
+        is_wide = most - least > 1
+    else:
+        is_wide = most - least > np.ma.masked_invalid(numbers).std(axis=0).filled(np.inf)
+        is_wide |= (most > 10 * least) & ~(numbers <= 0).any(axis=0)
+    if not is_wide.any():
+        return {}
+    unit, column = np.argwhere(is_wide)[0]
+    example = f"{ids[repeated[unit][0]]}: {least[unit, column]:.4g} to {most[unit, column]:.4g}"
+    note = f"molecules merged from values that disagree widely (such as {example})"
+    return {note: int(is_wide.any(axis=1).sum())}
 
 
 def _rows_by(keys: Iterable[Hashable]) -> list[list[int]]:

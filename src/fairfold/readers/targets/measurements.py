@@ -1,8 +1,7 @@
 """Reading a column of measurements, with its bounds, its units and its scale."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +10,21 @@ from fairfold.bundle import Array, Json
 from fairfold.data.labels import as_number, check_commas
 from fairfold.errors import FairfoldError, listed
 from fairfold.readers.files.label_parsing import BOUND_SIGNS, means_missing
-from fairfold.readers.files.tabular import Table, normalised, unquoted
+from fairfold.readers.files.tabular import Table
 from fairfold.readers.targets.options import MOLAR_EXPONENTS
+from fairfold.readers.targets.qualifiers import (
+    RELATION,
+    SIGNS,
+    TYPE,
+    UNITS,
+    Qualifier,
+    Role,
+    heading_unit,
+    is_logarithm,
+    plain,
+    qualifiers,
+)
 
-_SIGNS = {sign: sign for sign in ("=", "~", "<", "<=", ">", ">=")}
-_SIGNS |= {"": "=", "==": "=", "≈": "~", "<<": "<", ">>": ">", "≤": "<=", "≥": ">="}
-_UNIT_IN_HEADING = re.compile(r"(?<![^\W_])[munp]M(?![^\W_])|(?<=[(\[])M(?=[)\]])")
-_DOSE_IN_HEADING = re.compile(r"(?<![^\W_])[\d.]+[ _]?[munp]M")
-"""A concentration of its own, as in `IC50 at 10 uM ATP`, which is not the column's unit."""
 _REVERSED = str.maketrans("<>", "><")
 
 
@@ -63,18 +69,17 @@ def read_measurements(
         if not means_missing(cell):
             sign = cell[: len(cell) - len(cell.lstrip(BOUND_SIGNS))]
             texts[row] = cell.removeprefix(sign).strip()
-            if sign not in _SIGNS or as_number(texts[row]) is None:
+            if sign not in SIGNS or as_number(texts[row]) is None:
                 raise FairfoldError(
                     f"{table.place(row)}: `{name}` must hold numbers, but this is {cell[:60]!r}. "
                     "Correct it, or leave it empty."
                 )
-            signs[row] = _SIGNS[sign]
+            signs[row] = SIGNS[sign]
     check_commas(texts, table.place)
     rows = [row for row, text in enumerate(texts) if text]
-    for row, sign in _relations(table, column, rows).items():
+    for row, sign in _relations(table, column, rows, options, repairs).items():
         signs[row] = sign if signs[row] == "=" else signs[row]
-    _check_units(table, column, rows, options.get("unit"))
-    _note_pooled_types(table, column, rows, repairs)
+    _check_units(table, column, rows, options.get("unit"), repairs)
     numbers = np.array([as_number(text) if text else np.nan for text in texts], np.float64)
     found = Measurements(name, numbers, np.array(signs, str))
     return _on_scale(found, table, options, repairs) if "scale" in options else found
@@ -98,78 +103,93 @@ def _on_scale(
     return Measurements(f"p({found.name})", MOLAR_EXPONENTS[options["unit"]] - logarithms, signs)
 
 
-def _companion(table: Table, column: int, words: Sequence[str]) -> int | None:
-    """Return the column that qualifies a column of numbers, and whose heading ends in `words`.
-
-    For "units", that is `standard_units` beside `standard_value`, or `IC50 units` beside `IC50`.
-    """
-    stem = re.sub(r" ?\bvalue$", "", normalised(table.name(column)))
-    return _headed(table, [f"{stem} {word}".strip() for word in words])
-
-
-def _headed(table: Table, headings: Sequence[str]) -> int | None:
-    return next((c for c, name in enumerate(table.header) if normalised(name) in headings), None)
-
-
-def _qualifier(
-    table: Table, column: int, words: Sequence[str], typical: Collection[str]
+def _heeded(
+    table: Table, column: int, role: Role, found: Sequence[Qualifier], repairs: Counter[str]
 ) -> int | None:
-    """Return a column's companion, or else the column that is headed by one of the `words` alone.
+    """Return the column of the qualifier that was `found`, if any, and note it if it is a guess.
 
-    The latter must have a `typical` cell, and must not belong to a column `value`.
+    It is an error if there are several, or if it could belong to another column.
     """
-    if (companion := _companion(table, column, words)) is not None:
-        return companion
-    if (bare := _headed(table, words)) is None or _headed(table, ["value"]) is not None:
+    if not found:
         return None
-    return bare if any(_plain(cell) in typical for cell in set(table.column(bare))) else None
+    name, heading, word = table.name(column), table.name(found[0].column), role.words[0]
+    if found[1:]:
+        headings = listed([f"`{table.name(each.column)}`" for each in found])
+        raise FairfoldError(
+            f"{table.source}: the {word} of `{name}` could be in any of {headings}. Rename the "
+            f"right one to `{name} {word}`."
+        )
+    if rivals := [table.name(rival) for rival in found[0].rivals]:
+        raise FairfoldError(
+            f"{table.source}: `{heading}` could belong to `{name}`, or to "
+            f"{listed([f'`{rival}`' for rival in rivals])}. Rename it after its column, such as "
+            f"`{name} {word}` or `{rivals[0]} {word}`."
+        )
+    if not found[0].is_named:
+        repairs[f"column, '{heading}', taken as the {word} of '{name}'"] = 1
+    return found[0].column
 
 
-def _plain(cell: str) -> str:
-    """Return a relation or a unit in its usual spelling, or nothing if it is missing."""
-    return "" if means_missing(cell) else unquoted(cell)
+def _cells(table: Table, qualifier: Qualifier, rows: Sequence[int]) -> list[str]:
+    cells = table.column(qualifier.column)
+    return [plain(cells[row]) for row in rows]
 
 
-def _relations(table: Table, column: int, rows: Sequence[int]) -> dict[int, str]:
+def _relations(
+    table: Table, column: int, rows: Sequence[int], options: Json, repairs: Counter[str]
+) -> dict[int, str]:
     """Return the sign that a column of relations gives each of the `rows`."""
-    words = ("relation", "qualifier", "modifier", "operator")
-    if (relations := _qualifier(table, column, words, _SIGNS.keys() - {""})) is None:
+    found = [
+        each
+        for each in qualifiers(table, column, RELATION)
+        if any(SIGNS.get(cell) != "=" for cell in _cells(table, each, rows))
+    ]
+    if options.get("threshold") is not None and is_logarithm(table, column):
+        # `>` beside a pIC50 may be that of the IC50, and then means the opposite.
+        for each in (each for each in found if not each.is_named):
+            heading, name = table.name(each.column), table.name(column)
+            repairs[
+                f"column, '{heading}', not used, since its signs may be reversed for '{name}' "
+                f"(if they are not, rename it to '{name} relation')"
+            ] = 1
+        found = [each for each in found if each.is_named]
+    if _heeded(table, column, RELATION, found, repairs) is None:
         return {}
-    cells = [_plain(cell) for cell in table.column(relations)]
-    for row in rows:
-        if cells[row] not in _SIGNS:
+    cells = dict(zip(rows, _cells(table, found[0], rows), strict=True))
+    for row, cell in cells.items():
+        if cell not in SIGNS:
             raise FairfoldError(
                 f"{table.place(row)}: the relation of `{table.name(column)}` is "
-                f"{cells[row][:60]!r}. Expected =, <, <=, >, >= or ~."
+                f"{cell[:60]!r}. Expected =, <, <=, >, >= or ~."
             )
-    return {row: _SIGNS[cells[row]] for row in rows}
+    return {row: SIGNS[cell] for row, cell in cells.items()}
 
 
-def molar_unit(table: Table, column: int) -> str | None:
-    """Return the molar unit that a column of units or the heading gives a column's numbers."""
-    heading = _DOSE_IN_HEADING.sub("", _plain(table.name(column)))
-    found = set(_UNIT_IN_HEADING.findall(heading))
-    if (units := _qualifier(table, column, ("units", "unit"), MOLAR_EXPONENTS)) is not None:
-        pairs = zip(table.column(units), table.column(column), strict=True)
-        found = {_plain(unit) for unit, cell in pairs if not means_missing(cell)} - {""} or found
-    return found.pop() if len(found) == 1 and found <= MOLAR_EXPONENTS.keys() else None
-
-
-def _check_units(table: Table, column: int, rows: Sequence[int], unit: str | None) -> None:
+def _check_units(
+    table: Table, column: int, rows: Sequence[int], unit: str | None, repairs: Counter[str]
+) -> None:
     """Raise an error if the `rows` are in several units, or if a column of units or the heading
     gives another than `unit`."""
-    units = _qualifier(table, column, ("units", "unit"), MOLAR_EXPONENTS)
-    found = "" if units is None else _only_unit(table, column, units, rows)
-    found = found or molar_unit(table, column) or ""
-    if unit and rows and found not in ("", unit):
+    name, own, candidates = table.name(column), heading_unit(table, column), []
+    for each in qualifiers(table, column, UNITS):
+        given = set(_cells(table, each, rows))
+        if own and not each.is_named and given <= {"", *MOLAR_EXPONENTS}:
+            if given - {"", own}:  # The column may have the units from before a conversion.
+                heading = table.name(each.column)
+                repairs[f"column, '{heading}', not used, since '{name}' says that all is {own}"] = 1
+        elif not each.rivals or len(given) > 1 or (unit and given - {"", unit}):
+            candidates.append(each)
+    units = _heeded(table, column, UNITS, candidates, repairs)
+    found = ("" if units is None else _only_unit(table, column, units, rows)) or own
+    if unit and rows and found and found != unit:
         raise FairfoldError(
-            f"{table.place(rows[0])}: `{table.name(column)}` is in {found}, but `unit` is {unit}."
+            f"{table.place(rows[0])}: `{name}` is in {found}, but `unit` is {unit}."
         )
 
 
 def _only_unit(table: Table, column: int, units: int, rows: Sequence[int]) -> str:
     """Return what the column `units` says in all the `rows`, or raise an error if they differ."""
-    cells = [_plain(cell) for cell in table.column(units)]
+    cells = [plain(cell) for cell in table.column(units)]
     counts = Counter(cells[row] for row in rows).most_common()
     if len(counts) > 1:
         row = next(row for row in rows if cells[row] != counts[0][0])
@@ -182,12 +202,10 @@ def _only_unit(table: Table, column: int, units: int, rows: Sequence[int]) -> st
     return counts[0][0] if counts else ""
 
 
-def _note_pooled_types(
-    table: Table, column: int, rows: Sequence[int], repairs: Counter[str]
-) -> None:
-    """Count the measurements if a column such as `standard_type` gives them several kinds."""
-    if (companion := _companion(table, column, ["type"])) is not None:
-        cells = table.column(companion)
-        if len(kinds := sorted({cells[row] for row in rows} - {""})) > 1:
-            found = f"'{table.name(companion)}': {listed(kinds)}"
-            repairs[f"measurements of several kinds pooled ({found})"] = len(rows)
+def note_pooled_types(table: Table, column: int, is_used: Array, repairs: Counter[str]) -> None:
+    """Count the measurements in use, if a column such as `standard_type` gives several kinds."""
+    rows = np.flatnonzero(is_used).tolist()
+    for each in qualifiers(table, column, TYPE):
+        if len(kinds := sorted(set(_cells(table, each, rows)) - {""})) > 1:
+            found = f"'{table.name(each.column)}': {listed(kinds)}"
+            repairs[f"measurements of several kinds pooled ({found})"] += len(rows)

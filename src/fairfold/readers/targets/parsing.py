@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from fairfold.readers.files.label_parsing import (
     parse_optional_classes,
 )
 from fairfold.readers.files.tabular import Table
-from fairfold.readers.targets.measurements import read_measurements
+from fairfold.readers.targets.measurements import note_pooled_types, read_measurements
 from fairfold.readers.targets.options import reads_numbers, target_kind
 
 
@@ -35,6 +35,8 @@ class Targets:
     codes: Array
     """The positions of the classes in `names`, or for binary endpoints 0 and 1."""
     threshold: float | None = None
+    had_value: Array | None = None
+    """Whether each row had a value before any was left out. It is None if none can have been."""
 
     @classmethod
     def of_codes(cls, kind: TargetKind, names: Sequence[str], codes: Array) -> "Targets":
@@ -69,6 +71,12 @@ def parse_targets(
         return Targets.of_codes(kind, (), np.full((len(table.rows), 1), np.nan))
     if reads_numbers(options):
         targets = _measured(table, columns, options, repairs)
+        is_used = ~(np.isnan(targets.numbers) & np.isnan(targets.codes))
+        for column, used in zip(columns, is_used.T, strict=True):
+            note_pooled_types(table, column, used, repairs)
+        _check_threshold(table, targets, options)
+        is_missing = np.array([[*map(means_missing, table.column(c))] for c in columns], bool)
+        targets = replace(targets, had_value=~is_missing.all(axis=0))
     elif kind is TargetKind.MULTILABEL:
         targets = _binary(table, columns)
     else:
@@ -108,6 +116,19 @@ def _measured(
         return Targets(kind, threshold_classes(threshold), numbers, sides, threshold)
     names = tuple(f"{name} at least {threshold:g}" for name in names)
     return Targets(kind, names, numbers, sides, threshold)
+
+
+def _check_threshold(table: Table, targets: Targets, options: Json) -> None:
+    """Raise an error if all the measurements are on one side of the threshold."""
+    if targets.threshold is None or np.isnan(targets.numbers).all():
+        return
+    least, most = np.nanmin(targets.numbers), np.nanmax(targets.numbers)
+    if least < most and np.nanmin(targets.classes) == np.nanmax(targets.classes):
+        subject = "It applies after `scale`, and then the" if "scale" in options else "The"
+        raise FairfoldError(
+            f"{table.source}: `threshold: {targets.threshold:g}` leaves only one class. "
+            f"{subject} labels range from {least:.4g} to {most:.4g}."
+        )
 
 
 def _binary(table: Table, columns: Sequence[int]) -> Targets:
