@@ -128,3 +128,14 @@ def test_it_selects_by_its_direction_and_an_edit_scores_again_without_training()
     after = project.table("scores")[0]
     assert float(after["mean"]) == pytest.approx(10 * float(before["mean"]), abs=1e-3)
     assert not project.trainings_since(records)
+
+
+@pytest.mark.parametrize("names", ["y_pred, y_true", "preds, y", "input, target", "y_hat, labels"])
+def test_a_metric_with_the_predictions_first_is_refused(names):
+    first, second = names.split(", ")
+    body = f"    return abs({first} - {second}).mean()\n"
+    Path("order.py").write_text(f"def bad({names}):\n{body}def good({second}, {first}):\n{body}")
+    with isolated(path := own_import_path("order.py:good", Path.cwd())):
+        assert not load_own_metric(path).higher_is_better
+        with pytest.raises(FairfoldError, match=rf"def bad\({second}, {first}\)"):
+            load_own_metric(own_import_path("order.py:bad", Path.cwd()))

@@ -55,6 +55,10 @@ def write_study(name: str, datasets: Any, models: Any, keys: Json) -> Path:
         datasets = {key: _dataset(given, path, key, files, task) for key, given in datasets.items()}
     if isinstance(models, Mapping):
         models = {key: _model(value, path, files) for key, value in models.items()}
+    if isinstance(keys.get("protocol"), Mapping):
+        keys["protocol"] = _with_metric_paths(keys["protocol"])
+    if "metric" in keys:
+        raise FairfoldError('`metric` is a key of the protocol: give `protocol={"metric": ...}`.')
     content = _plain({"datasets": datasets, "models": models, **keys})
     _check(path, content, files)
     for file, data in files.items():
@@ -134,7 +138,7 @@ def _dataset(given: Any, study: Path, name: str, files: dict[str, bytes], task: 
     Graphs in memory and the positions of a split are added to the `files`. A single graph is a
     network for `task: nodes`, unless the section or the study has a `task`.
     """
-    section = _section(given)
+    section = _with_metric_paths(_section(given))
     if _lists_positions(positions := section.get("splits")):
         section["splits"] = f"{study.stem}-data/{slug(name)}-split.json"
         files[section["splits"]] = json.dumps(_plain(positions)).encode()
@@ -200,14 +204,40 @@ def _model(given: Any, study: Path, files: dict[str, bytes]) -> Json:
         where = f"{study.stem}-code/{digest(code)[:12]}/notebook_{name}.py"
         files[where] = code.encode()
         return section | {"learner": f"{where}:{name}"}
-    file = Path(getattr(module, "__file__", None) or "")
-    if "." in learner.__qualname__ or not file.is_file():
+    if (import_path := _import_path(learner)) is None:
         raise FairfoldError(
             f"jobs must import {name}. Define it at the top level of a .py file, or of a "
             "notebook's cell."
         )
-    where = _public_module(learner) if "site-packages" in file.parts else str(file.resolve())
-    return section | {"learner": f"{where}:{name}"}
+    return section | {"learner": import_path}
+
+
+def _with_metric_paths(section: Mapping[str, Any]) -> Json:
+    """Return a section of the study with each function in its `metric` as an import path."""
+
+    def reference(metric: Any) -> Any:
+        if not callable(metric):
+            return metric
+        if (import_path := _import_path(metric)) is None:
+            raise FairfoldError(
+                f"jobs must import the metric {getattr(metric, '__name__', metric)}. Define it at "
+                "the top level of a .py file, and give that function or `file.py:function`."
+            )
+        return import_path
+
+    if isinstance(given := section.get("metric"), list | tuple):
+        return {**section, "metric": [*map(reference, given)]}
+    return {**section, "metric": reference(given)} if callable(given) else dict(section)
+
+
+def _import_path(code: Any) -> str | None:
+    """Return the path by which jobs import a class or a function, or None if no file has it."""
+    module = sys.modules.get(getattr(code, "__module__", ""))
+    file = Path(getattr(module, "__file__", None) or "")
+    if not (getattr(code, "__qualname__", "").isidentifier() and file.is_file()):
+        return None
+    where = _public_module(code) if "site-packages" in file.parts else str(file.resolve())
+    return f"{where}:{code.__name__}"
 
 
 def _called(value: Any, is_call: bool = False) -> set[str]:

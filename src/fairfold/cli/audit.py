@@ -11,7 +11,7 @@ from fairfold.data.labels import TargetKind
 from fairfold.protocol.audit import audit
 from fairfold.protocol.audit_labels import CEILING_METRICS
 from fairfold.protocol.fold_check import metrics_of
-from fairfold.report.analysis.audit_tables import VIEWS, labels, titled_score
+from fairfold.report.analysis.audit_tables import VIEWS, labels, part_sizes, titled_score
 from fairfold.report.summary import aligned
 from fairfold.runner.in_process import LoadedVariant
 from fairfold.store.entries import Store, default_root
@@ -73,6 +73,7 @@ def describe(found: Json) -> str:
         *balance,
         ["features", found["features"]],
         ["folds", f"{found['folds']}, each within {shift.format(found['imbalance'])}"],
+        *([["parts", part_sizes(found["parts"])]] if "parts" in found else []),
         *(["note", note] for note in found["notes"]),
     ]
     tables = [facts]

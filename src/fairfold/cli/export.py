@@ -18,6 +18,7 @@ from fairfold.export.predict import predictions, read_unseen, uncalibrated
 from fairfold.export.train import can_export, export_cell
 from fairfold.report import result_rows
 from fairfold.report.csvfile import csv_text
+from fairfold.report.scales import digits_for, number_text
 from fairfold.store.entries import Store, default_root
 from fairfold.store.files import read_json, write_text
 from fairfold.study.cells import Cell, Study
@@ -141,10 +142,11 @@ def describe(model: Exported) -> str:
     if score := about["score"]:
         has_one_fold = score.get("std_over") == "runs"
         where = "On one test fold" if has_one_fold else "In nested cross-validation"
-        text += f" {where} its {score['metric']} was {score['mean']:.3g}"
+        digits = digits_for(score["metric"], [score["mean"]])
+        text += f" {where} its {score['metric']} was {number_text(score['mean'], digits)}"
         if score["std"] is not None:
             over = " over the final runs" if has_one_fold else ""
-            text += f" ± {score['std']:.2g}{over}"
+            text += f" ± {number_text(score['std'], digits)}{over}"
         text += "."
         if score["best_of"] > 1:
             text += f" As the best of {score['best_of']} scores, that may be a little high."

@@ -3,7 +3,9 @@
 It is called as scikit-learn's are, with the true labels and then the predictions.
 """
 
+import inspect
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -23,6 +25,9 @@ from fairfold.errors import FairfoldError
 from fairfold.import_path import ImportPath
 
 _EXAMPLE_SIZE = 1000
+_TRUE = re.compile(r"true|truth|gold|reference|measured|(^|_)gt$")
+_PREDICTED = re.compile(r"pred|prob|score|logit|output|estimate|(^y|_)hat$")
+_LABELS = re.compile(r"target|label")
 
 
 def load_own_metric(import_path: str) -> Metric:
@@ -33,6 +38,7 @@ def load_own_metric(import_path: str) -> Metric:
     function, name = resolve(import_path), ImportPath.parse(import_path).name
     if not callable(function):
         raise FairfoldError(f"the metric {name} is not a function.")
+    _check_order(function, name)
     formula = partial(_score, function, name)
     higher = getattr(function, "higher_is_better", None)
     return Metric(
@@ -54,6 +60,25 @@ def metric_identity(reference: str) -> str:
     return (
         f"{ImportPath.parse(reference).portable} {digest_text(repr(code_digest(reference).parts))}"
     )
+
+
+def _check_order(function: Callable[..., Any], name: str) -> None:
+    """Raise an error if the names of a function's parameters put the predictions first."""
+    try:
+        first, second, *_ = inspect.signature(function).parameters
+    except (TypeError, ValueError):  # It has no signature, or it takes `*arguments`.
+        return
+    if _truthfulness(first) < _truthfulness(second):
+        raise FairfoldError(
+            f"the metric {name} takes `({first}, {second})`, but it is called with the true labels "
+            f"first and then the predictions. Write `def {name}({second}, {first})`."
+        )
+
+
+def _truthfulness(parameter: str) -> int:
+    """Return 1 if a parameter is named as the true labels, -1 if as the predictions, or else 0."""
+    signs = ((_TRUE, 1), (_PREDICTED, -1), (_LABELS, 1))
+    return next((sign for words, sign in signs if words.search(parameter.casefold())), 0)
 
 
 def _score(function: Any, name: str, truth: Labels | Array, predicted: Array) -> float:

@@ -23,6 +23,8 @@ from fairfold.protocol.audit_labels import (
 from fairfold.protocol.giveaways import giveaways
 from fairfold.protocol.split_warnings import split_warnings
 from fairfold.protocol.splits import Split
+from fairfold.readers.files.split_parts import as_dates
+from fairfold.readers.targets.parsing import BOUNDS_LEFT_OUT
 from fairfold.store.keys import Recipe
 
 
@@ -48,6 +50,7 @@ def audit(
     repairs = [f"{count:,} {repair}" for repair, count in stored.meta["repairs"].items()]
     notes += [*repairs, *built.get("notes", []), *unlike_endpoints(labels, metrics)]
     notes += positive_class(labels, metrics)
+    keys = stored_labels.split_keys
     about: Json = {
         "metric": next(iter(metrics)),
         "units": len(labels),
@@ -55,7 +58,9 @@ def audit(
         "width": built.get("width"),
         "grouped": "groups" in stored.arrays,
         "copies": {view: _duplicates(found, view, labels, folds) for view in found.meta},
-        "notes": [*notes, *split_warnings(folds, labels, stored_labels.groups)],
+        "notes": [*notes, *split_warnings(folds, labels, stored_labels.groups, keys)],
+        **({} if folds[1:] else {"parts": _parts(folds[0], keys)}),
+        "bounds_left_out": sum(stored.meta["repairs"].get(note, 0) for note in BOUNDS_LEFT_OUT),
         "giveaways": leaks,
         "digests": dataset.digests | {"labels": stored_labels.pointer["digest"]},
     }
@@ -65,6 +70,15 @@ def audit(
     known = (first[np.append(fold.train, fold.validation)] for fold in folds)
     seen = [f.test[np.isin(first[f.test], k)].tolist() for f, k in zip(folds, known, strict=True)]
     return about | {"test_copies": about["copies"]["features"]["test_copies"], "seen": seen}
+
+
+def _parts(split: Split, keys: Sequence[str]) -> Json:
+    """Give the size of each part of a split, and by date the start of the two later ones."""
+    parts: Json = {name: {"items": len(units)} for name, units in vars(split).items()}
+    if (dates := as_dates(keys)) is not None:
+        for name, units in {"validation": split.validation, "test": split.test}.items():
+            parts[name]["from"] = keys[units[dates[units].argmin()]].removesuffix(".0")
+    return parts
 
 
 def _giveaway_note(features: Sequence[str], labels: Labels) -> str:

@@ -8,10 +8,14 @@ from fairfold.bundle import Array
 from fairfold.data.labels import Labels, TargetKind
 from fairfold.errors import counted
 from fairfold.protocol.splits import Split
+from fairfold.readers.files.split_parts import as_dates
 
 
 def split_warnings(
-    splits: Sequence[Split], labels: Labels, groups: Array | None = None
+    splits: Sequence[Split],
+    labels: Labels,
+    groups: Array | None = None,
+    split_keys: Sequence[str] = (),
 ) -> list[str]:
     """Return notes on rare classes, on items that are not tested once, and on weak parts."""
     tests = np.bincount(np.concatenate([split.test for split in splits]), minlength=len(labels))
@@ -31,11 +35,24 @@ def split_warnings(
         odd = {"never test": tests == 0, f"test more than {often}": tests > repeats}
         counts = {how: int(items.sum()) for how, items in odd.items()}
     else:
-        counts, unused = {}, len(tests) - sum(map(len, vars(splits[0]).values()))
-        notes += [f"the study leaves out {counted(unused, 'labelled item')}"] if unused else []
+        notes, counts = notes + _left_out(splits[0], labels, split_keys), {}
     notes += [f"the splits {how} {counted(n, 'labelled item')}" for how, n in counts.items() if n]
     minority = 1 - max(members.values()) / len(labels.codes) if members else 0
     return [*notes, *_weak_parts(splits, labels, groups, minority)]
+
+
+def _left_out(split: Split, labels: Labels, split_keys: Sequence[str]) -> list[str]:
+    """Return notes on the labelled items that are in no part of the only split, by their reason."""
+    is_unused = np.diff(labels.offsets) > 0
+    is_unused[np.concatenate([*vars(split).values()])] = False
+    dates = as_dates(split_keys) if is_unused.any() else None
+    undated = 0 if dates is None else int(np.isnat(dates[is_unused]).sum())
+    counts = {"no date": undated, "no part in the split": int(is_unused.sum()) - undated}
+    return [
+        f"the study leaves out {counted(count, 'labelled item')} with {reason}"
+        for reason, count in counts.items()
+        if count
+    ]
 
 
 def _weak_parts(

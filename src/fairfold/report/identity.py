@@ -15,7 +15,16 @@ from fairfold.search.halving import Halving
 from fairfold.study.cells import Cell, Study
 from fairfold.study.model_definitions import shipped_models
 
-_PREPARATION = ("where", "scale", "unit", "replicates", "threshold")
+_PREPARATION = (
+    "where",
+    "scale",
+    "unit",
+    "replicates",
+    "threshold",
+    "salts",
+    "stereo",
+    "atom_features",
+)
 _FEW_VALUES = 8
 
 

@@ -19,10 +19,11 @@ def deviation(folds: Sequence[Json], metric: str) -> float | None:
 
 
 def spread_text(fold_counts: Iterable[int]) -> str:
-    """Say what the deviations are taken over, given each cell's number of folds."""
+    """Name the deviation and what it is taken over, given each cell's number of folds."""
     has_several = {count > 1 for count in fold_counts if count}
+    over = "the folds"
     if has_several == {False}:
-        return "standard deviation over the seeds of the one split"
-    if False in has_several:
-        return "standard deviation over the folds, or over the seeds where there is one split"
-    return "standard deviation over the folds"
+        over = "the seeds of the one split"
+    elif False in has_several:
+        over = "the folds, or over the seeds where there is one split"
+    return f"population standard deviation over {over}"

@@ -190,6 +190,17 @@ class Protocol(Section):
     time_limit: Duration | None = None
     memory_limit: Size | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _explain_seeds(cls, content: Any) -> Any:
+        for key in ("seeds", "n_seeds", "num_seeds", "runs"):
+            if isinstance(content, dict) and key in content:
+                raise ValueError(
+                    f"unknown key '{key}'. Did you mean 'final_runs'? That is the number of seeds "
+                    "with which the selected configuration is trained."
+                )
+        return content
+
     @property
     def limits(self) -> Limits:
         return Limits(self.time_limit, self.memory_limit)

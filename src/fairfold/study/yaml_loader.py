@@ -102,11 +102,11 @@ class _Loader(yaml.SafeLoader):
     """A YAML loader without YAML's surprises.
 
     Keys such as `NO` stay text, as do `007` and `1:30`, which YAML reads in base 8 and 60. A
-    repeated key is an error, and `1e-3` is a number.
+    repeated key is an error, `1e-3` is a number, and `=` is text.
     """
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        if kind is yaml.ScalarNode and re.fullmatch(r"0\d+|\d+(:\d+)+", value):
+        if kind is yaml.ScalarNode and re.fullmatch(r"0\d+|\d+(:\d+)+|=", value):
             return self.DEFAULT_SCALAR_TAG
         return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
 

@@ -65,6 +65,13 @@ def parse_dates(cells: Sequence[str]) -> Array:
     return np.array([days.get(cell) for cell in cells], "datetime64[D]")
 
 
+def as_dates(keys: Sequence[str]) -> Array | None:
+    """Return the days in a data set's split keys, or None if they are not dates."""
+    with suppress(FairfoldError):
+        return parse_dates(keys) if any(keys) else None
+    return None
+
+
 def _day(text: str, form: str | None) -> date | None:
     """Return the day that a text has in this format, or in ISO 8601 without one, or None."""
     with suppress(ValueError):

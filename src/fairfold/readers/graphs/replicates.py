@@ -91,7 +91,7 @@ def with_replicates(
     repairs |= _disagreement_note(targets.numbers, repeated, found.ids, "scale" in options)
     ties = had_code & np.isnan(merged.classes)
     repairs["labels left out, since their replicates tie"] = int(ties.sum())
-    had_value = had_code.any(axis=1)
+    had_value = np.asarray(had_code.any(axis=1))
     if targets.had_value is not None:
         had_value = np.array([targets.had_value[rows].any() for rows in units])
     repairs |= unlabelled_note(labels, had_value)

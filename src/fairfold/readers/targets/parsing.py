@@ -19,6 +19,11 @@ from fairfold.readers.files.tabular import Table
 from fairfold.readers.targets.measurements import note_pooled_types, read_measurements
 from fairfold.readers.targets.options import reads_numbers, target_kind
 
+_BOUNDS = "bounds such as `>10` left out"
+_OPEN_BOUNDS = "bounds that could be on either side of the threshold left out"
+BOUNDS_LEFT_OUT = (_BOUNDS, _OPEN_BOUNDS)
+"""The repairs that count the censored values that are not used."""
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -76,7 +81,7 @@ def parse_targets(
             note_pooled_types(table, column, used, repairs)
         _check_threshold(table, targets, options)
         is_missing = np.array([[*map(means_missing, table.column(c))] for c in columns], bool)
-        targets = replace(targets, had_value=~is_missing.all(axis=0))
+        targets = replace(targets, had_value=np.asarray(~is_missing.all(axis=0)))
     elif kind is TargetKind.MULTILABEL:
         targets = _binary(table, columns)
     else:
@@ -106,12 +111,12 @@ def _measured(
     names, numbers = tuple(m.name for m in found), np.column_stack([m.exact for m in found])
     bounds = sum(int(m.is_bound.sum()) for m in found)
     if threshold is None:
-        repairs["bounds such as `>10` left out"] = bounds
+        repairs[_BOUNDS] = bounds
         return Targets(kind, names, numbers, np.full(numbers.shape, np.nan))
     sides = np.column_stack([m.sides_of_bounds(threshold) for m in found])
     decided = int(np.count_nonzero(~np.isnan(sides)))
     repairs["bounds such as `>10` given their side of the threshold"] = decided
-    repairs["bounds that could be on either side of the threshold left out"] = bounds - decided
+    repairs[_OPEN_BOUNDS] = bounds - decided
     if kind is TargetKind.CLASSIFICATION:
         return Targets(kind, threshold_classes(threshold), numbers, sides, threshold)
     names = tuple(f"{name} at least {threshold:g}" for name in names)

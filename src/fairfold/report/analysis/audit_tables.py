@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fairfold.bundle import Json
 from fairfold.data.labels import TargetKind
+from fairfold.errors import counted
 from fairfold.protocol.audit_labels import CEILING_METRICS
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.render import Table
@@ -39,7 +40,19 @@ def audit(study_results: StudyResults) -> Table:
         )
     if any(found["undecided"] for about in audits for found in about["copies"].values()):
         notes.append("† Some highly regular graphs could not be compared, and count as distinct.")
+    sizes = {about["names"]["dataset"]: about["parts"] for about in audits if "parts" in about}
+    notes += [f"The split of {name} has {part_sizes(parts)}." for name, parts in sizes.items()]
     return Table("Audit of the data", header, table, " ".join(notes), 1 + ("Compared by" in header))
+
+
+def part_sizes(parts: Json) -> str:
+    """Put the `parts` of an audit into words: their sizes, and any dates at which they start."""
+    validation, test = (
+        f"{parts[name]['items']:,} for {use}"
+        + (f" (from {parts[name]['from']})" if "from" in parts[name] else "")
+        for name, use in {"validation": "validation", "test": "testing"}.items()
+    )
+    return f"{counted(parts['train']['items'], 'item')} for training, {validation} and {test}"
 
 
 def labels(about: Json) -> Table:

@@ -5,7 +5,9 @@ from itertools import starmap
 
 from fairfold.bundle import Json
 from fairfold.data.labels import TargetKind
+from fairfold.errors import counted
 from fairfold.report.analysis import caveats
+from fairfold.report.analysis.audit_tables import part_sizes
 from fairfold.report.analysis.results import DatasetResults, Result, StudyResults
 from fairfold.report.analysis.sentences import distinct, joined, on_datasets, span
 from fairfold.search.tpe import OPENING
@@ -26,6 +28,8 @@ SPLITS = {
     "random": "random splits",
 }
 _BOUNDS = {"min": "at least", "max": "at most"}
+_MERGED_WITHIN = {"date": "date", "column": "part of the split", "benchmark": "part of the split"}
+"""For a kind of split, what replicates must share to be merged."""
 _SEARCHES = {
     None: "grid search",
     "random": "random search",
@@ -48,8 +52,9 @@ def paragraph(study_results: StudyResults, protocol: Json) -> str:
     splits = joined(distinct(SPLITS[kind_of_splits(dataset)] for dataset in datasets))
     sentences = [
         f"We compared the models on {names} {design} with fairfold {VERSION}.",
-        *_preparation(results, study_results),
+        *_preparation(study_results),
         f"All models were given the same data and {outer} ({splits}).",
+        *_part_sizes(datasets),
         *_own_inputs(results),
         *_selection(results, study_results, protocol),
         *_final_runs(results, study_results, protocol),
@@ -79,20 +84,31 @@ def with_redrawn_validation(results: Iterable[Result]) -> list[str]:
     return distinct(r.dataset for r in results if r.identity.get("redraws_validation"))
 
 
-def _preparation(results: Sequence[Result], study_results: StudyResults) -> Iterator[str]:
+def _preparation(study_results: StudyResults) -> Iterator[str]:
     """Yield a sentence for each way in which rows were filtered, rescaled or merged."""
     by_step: dict[str, list[Result]] = {}
-    for result in results:
-        for step in _steps(result.identity.get("preparation", {}), result.kind):
-            by_step.setdefault(step, []).append(result)
+    for dataset in study_results.datasets:
+        for result in (result for result in dataset.results if result.folds):
+            for step in _steps(result.identity, result.kind, dataset.audit or {}):
+                by_step.setdefault(step, []).append(result)
     for step, own in by_step.items():
         where = on_datasets(own, study_results).removeprefix(" on ")
         yield f"On {where}, {step}." if where else f"{step[0].upper()}{step[1:]}."
 
 
-def _steps(options: Json, kind: TargetKind) -> Iterator[str]:
+def _steps(identity: Json, kind: TargetKind, audit: Json) -> Iterator[str]:
+    options = identity.get("preparation", {})
     if where := options.get("where"):
         yield f"we used only the rows in which {joined([*starmap(_condition, where.items())])}"
+    if options.get("salts") == "strip":
+        yield "salts and mixtures were cut to their largest fragment"
+    if bounds := audit.get("bounds_left_out"):
+        which = (
+            "that could be on either side of the threshold"
+            if "threshold" in options
+            else "(bounds such as >10)"
+        )
+        yield f"we left out {counted(bounds, 'censored value')} {which}"
     if options.get("scale") == "log10":
         yield "measurements were replaced by their logarithms to base 10"
     elif options.get("scale") == "p":
@@ -100,7 +116,16 @@ def _steps(options: Json, kind: TargetKind) -> Iterator[str]:
     if (merged := options.get("replicates", "keep")) != "keep":
         has_numbers = kind is TargetKind.REGRESSION or "threshold" in options
         label = f"their {merged}" if has_numbers else "their commonest label"
-        yield f"rows of the same molecule were merged into one, with {label}"
+        limits = (
+            [_MERGED_WITHIN[identity["splits"]]] if identity["splits"] in _MERGED_WITHIN else []
+        )
+        if audit.get("grouped") and identity["splits"] != "scaffold":
+            limits.append("group")
+        same = joined(["molecule", *limits])
+        has_stereo = options.get("stereo") or options.get("atom_features") == "ogb"
+        isomers = "were kept apart" if has_stereo else "counted as one molecule"
+        merging = f"rows of the same {same} were merged into one, with {label}"
+        yield f"{merging}, and stereoisomers {isomers}"
     if "threshold" in options:
         yield f"measurements were made into classes by the threshold {options['threshold']:g}"
 
@@ -113,6 +138,15 @@ def _condition(column: str, wanted: object) -> str:
         return f"{name} is {' and '.join(bounds)}"
     values = wanted if isinstance(wanted, list) else [wanted]
     return f"{name} is {' or '.join('missing' if v is None else repr(v) for v in values)}"
+
+
+def _part_sizes(datasets: Sequence[DatasetResults]) -> list[str]:
+    """Return a sentence on the parts of each data set that has one split."""
+    return distinct(
+        f"The split of {dataset.results[0].dataset} had {part_sizes(dataset.audit['parts'])}."
+        for dataset in datasets
+        if dataset.audit and "parts" in dataset.audit
+    )
 
 
 def _own_inputs(results: Sequence[Result]) -> Iterator[str]:

@@ -163,6 +163,7 @@ def table(study_results: StudyResults) -> Table:
     ]
     header = ["Data set", "Model", "Against", "Verdict", "Its accuracy", "Difference", "Adjusted p"]
     note = (
+        "Its accuracy is the mean ± population standard deviation over the folds. "
         "Corrected paired t-tests on the published test folds, with 95% intervals, and Holm's "
         "adjustment over the rows of one data set. Budgets are this study's / the shipped run's. "
         "The latter's seconds are CPU time with start-up, and an ensemble's leave out what it "

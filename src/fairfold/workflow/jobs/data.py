@@ -49,7 +49,7 @@ def split(spec: SplitSpec, reading: Path, out: Path) -> None:
     stored = stored_labels(spec, reading)
     use = FoldUse(metrics_of(spec.task, spec.metrics), **spec.use)
     folds = checked_splits(stored, spec.origin, use, spec.labelled, spec.folds)
-    for warning in split_warnings(folds, stored.labels, stored.groups):
+    for warning in split_warnings(folds, stored.labels, stored.groups, stored.split_keys):
         log.warning("Warning: %s.", warning)
     write_text(out, "[\n" + ",\n".join(json.dumps(fold.to_json()) for fold in folds) + "\n]\n")
 
