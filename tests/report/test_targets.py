@@ -140,7 +140,7 @@ def test_the_methods_tell_the_split_the_preparation_and_the_bootstrap():
     for part in (
         "rows in which assay is 'a' or 'b' and year is at least 1990.",
         "Concentrations in nM were replaced by -log10",
-        "merged into one, with their median.",
+        "merged into one, with their median, and stereoisomers",
         "one split (a split by date",
         "trained on the training and validation items together. The final runs of gin need",
         "2,000 resamples of whole groups of test items",
