@@ -106,6 +106,7 @@ CHANGES = {
     "nodes.type": False,
     "nodes.ignore": ["size"],
     "nodes.threshold": ({"dataset.label": "level", "dataset.threshold": 1}, 2),
+    "nodes.largest_component": ({"dataset.edges": "few_edges.csv"}, True),
     "nodes.undirected": ({"model.template": "COUNT out"}, True),
     "names.types": ["PER"],
     "names.merge_types": True,
@@ -197,6 +198,7 @@ def folder(tmp_path_factory):
             write_tables(rng, prefix)
         for name in ("molecules.csv", "more/first.csv", "more/second.csv"):
             write_molecules(rng, name)
+        write("network/few_edges.csv", {"source": range(29), "target": range(1, 30)})
         write("tu/T_A.txt", "\n".join(f"{n}, {n + 1}" for n in range(1, 72, 2)))
         write("tu/T_graph_indicator.txt", "\n".join(str(1 + n // 2) for n in range(72)))
         write("tu/T_graph_labels.txt", "\n".join(str(n % 2) for n in range(36)))

@@ -22,10 +22,12 @@ NOT_IN_KEYS = frozenset(
         "api",  # A script may both define a model and run a study.
         "clock",
         "code_digest.digests",
+        "core.importing",  # It only loads code, which has a digest of its own.
         "core.library_errors",
-        "core.registry",  # It only loads code, which has a digest of its own.
+        "core.registry",
         "core.stable_ids",
         "core.task",
+        "core.user_code",
         "errors",
         "import_path",
         "kernel_cache",
