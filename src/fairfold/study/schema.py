@@ -181,7 +181,7 @@ class Protocol(Section):
     inner_folds: int | None = Field(default=None, ge=2)
     search: Annotated[SearchSection | None, BeforeValidator(_as_search)] = None
     pruning: Annotated[Literal["halving"] | None, BeforeValidator(_none_as_null)] = None
-    max_parameters: Annotated[int | None, BeforeValidator(_count), Field(ge=1)] = None
+    max_parameters: Annotated[Annotated[int, Field(ge=1)] | None, BeforeValidator(_count)] = None
     metric: _Names = None
     class_weights: Annotated[Any, BeforeValidator(_class_weights)] = None
     final_runs: int = Field(default=3, ge=1)
