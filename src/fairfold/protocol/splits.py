@@ -13,6 +13,7 @@ from fairfold.bundle import Array, Json
 from fairfold.data.labels import Labels, TargetKind
 from fairfold.errors import FairfoldError
 from fairfold.protocol.balance import mended_folds, mended_holdout
+from fairfold.readers.files.split_parts import check_positions
 
 
 @dataclass(frozen=True)
@@ -178,16 +179,13 @@ def _parse_fold(fold: Any, where: str) -> Split:
                 f'{where}: expected {{"test": [...], "model_selection": '
                 '[{"train": [...], "validation": [...]}]}.'
             )
-    home: dict[int, str] = {}
     for name, units in parts.items():
         if not units:
             raise FairfoldError(f"{where}: `{name}` is empty.")
-        for unit in units:
-            if type(unit) is not int or not 0 <= unit < 2**31:
-                raise FairfoldError(f"{where}: `{name}` holds {unit!r}, which is not a position.")
-            if unit in home:
-                raise FairfoldError(f"{where}: {unit} is in `{home[unit]}` and again in `{name}`.")
-            home[unit] = name
+    try:
+        check_positions(parts.items())
+    except FairfoldError as error:
+        raise FairfoldError(f"{where}: {error}") from None
     return Split(**{name: np.array(units, dtype=np.int64) for name, units in parts.items()})
 
 

@@ -1,7 +1,7 @@
 """Reading what places an item in a given split: the name of a part, a date, or its position."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
@@ -94,23 +94,29 @@ def read_positions(path: Path) -> list[Array]:
     with archive.members(path) as files:
         named = _from_folder(files) if path.is_dir() or len(files) != 1 else _from_json(files[0])
     parts: list[list[int]] = [[] for _ in PARTS]
-    home: dict[int, str] = {}
     for name, positions in named:
         if (part := _SPELLINGS.get(name.casefold())) is None or not isinstance(positions, list):
             raise FairfoldError(f"expected lists of positions for train, valid and test: {name!r}.")
         if parts[part]:
             raise FairfoldError(f"`{PARTS[part]}` is given twice. Name the folder of one split.")
+        parts[part] = positions
+    check_positions(named)
+    for name in ("train", "test"):
+        if not parts[_SPELLINGS[name]]:
+            raise FairfoldError(f"the split has no positions for `{name}`.")
+    return [np.array(part, np.int64) for part in parts]
+
+
+def check_positions(parts: Iterable[tuple[str, Sequence[Any]]]) -> None:
+    """Raise an error unless the named parts hold only positions, and none of them twice."""
+    home: dict[int, str] = {}
+    for name, positions in parts:
         for position in positions:
             if type(position) is not int or not 0 <= position < 2**31:
                 raise FairfoldError(f"`{name}` holds {position!r}, which is not a position.")
             if position in home:
                 raise FairfoldError(f"{position} is in `{home[position]}` and again in `{name}`.")
             home[position] = name
-        parts[part] = positions
-    for name in ("train", "test"):
-        if not parts[_SPELLINGS[name]]:
-            raise FairfoldError(f"the split has no positions for `{name}`.")
-    return [np.array(part, np.int64) for part in parts]
 
 
 def _from_json(file: archive.Member) -> list[tuple[str, Any]]:
