@@ -39,6 +39,18 @@ SHARD = f"{CELL}/shards/{{fold}}/{{shard}}.json"
 SHARDS = cluster.shards(SHARD) if cluster else []
 
 
+def has_endpoints(cell):
+    return cell.variant.data.target_kind != "classification"
+
+
+def may_have_epochs(cell):
+    return cell.may_be_network
+
+
+def is_regression(cell):
+    return cell.variant.data.target_kind == "regression"
+
+
 wildcard_constraints:
     study=plan.constraint("study"),
     dataset=plan.constraint("dataset"),

@@ -1,18 +1,6 @@
 # Scores, tables and curves.
 
 
-def has_endpoints(cell):
-    return cell.variant.data.target_kind != "classification"
-
-
-def may_have_epochs(cell):
-    return cell.may_be_network
-
-
-def is_regression(cell):
-    return cell.variant.data.target_kind == "regression"
-
-
 rule score:
     """Score a cell's predictions against the test labels."""
     input:
