@@ -9,6 +9,7 @@ import torch
 from scipy import sparse
 from torch import nn
 from torch_geometric import nn as pyg
+from torch_geometric.transforms import Compose, ToUndirected
 from torch_geometric.utils import to_undirected
 
 from fairfold.bundle import Bundle
@@ -207,6 +208,41 @@ def test_a_module_takes_one_step_an_epoch_and_sees_the_links_types():
     ModuleLearner(Typed).fit(Inputs(network, Bundle()), fold, point, 0)
     both_ways = np.unique(np.vstack((network.links, network.links[:, [0, 2, 1]])), axis=0)
     assert calls[0][1] == both_ways.tolist()
+
+
+class Untyped(pyg.GCNConv):
+    def __init__(self, num_features, num_classes):
+        super().__init__(num_features, num_classes)
+
+
+def composed(data):
+    return Compose([ToUndirected()])(data)
+
+
+def with_inverse_types(data):
+    data.edge_index = torch.hstack((data.edge_index, data.edge_index.flip(0)))
+    data.edge_type = torch.cat((data.edge_type, data.edge_type + 2))
+    return data
+
+
+def without_one_nodes_links(data):
+    return data.edge_subgraph((data.edge_index != 1).all(0))
+
+
+@pytest.mark.parametrize(
+    ("transform", "is_warned"),
+    [
+        ("composed", True),
+        ("RemoveDuplicatedEdges(key='edge_type')", True),
+        ("ToUndirected", False),
+        ("with_inverse_types", False),
+        ("without_one_nodes_links", False),
+    ],
+)
+def test_a_transform_that_adds_up_link_types_gets_a_warning(transform, is_warned, caplog):
+    point = SHORT | {"transforms": [transform], "epochs": 1}
+    ModuleLearner(Untyped).fit(Inputs(irregular()[0], Bundle()), FOLD, point, 0)
+    assert ("changes the `edge_type`" in caplog.text) == is_warned
 
 
 def test_what_cannot_work_on_nodes_is_refused():

@@ -64,12 +64,32 @@ class DataBatcher:
 def _transformed(data: Data, transforms: Transforms) -> Data:
     nodes = data.num_nodes
     for text, transform in transforms:
+        before = _typed_links(data)
         with failing_as(f"the transform {text}"):
             is_typed = isinstance(transform, ToUndirected) and "edge_type" in data
             data = _by_link_type(data, transform) if is_typed else transform(data)
         if not isinstance(data, Data) or data.num_nodes != nodes:
             raise FairfoldError(f"the transform {text} must return a graph of the same nodes.")
+        if _has_changed_types(before, _typed_links(data), nodes):
+            _warn_of_types(text)
     return data
+
+
+def _typed_links(data: Data) -> torch.Tensor | None:
+    """Return the rows type, source and target, or None unless each link has one type."""
+    links, kinds = data.get("edge_index"), data.get("edge_type")
+    if not (torch.is_tensor(links) and torch.is_tensor(kinds) and kinds.shape == links.shape[1:]):
+        return None
+    return torch.vstack((kinds.long(), links))
+
+
+def _has_changed_types(before: torch.Tensor | None, after: torch.Tensor | None, nodes: int) -> bool:
+    """Return whether some link is still there, but no longer with the type that it had."""
+    if before is None or after is None:
+        return False
+    old, new = (links[1] * nodes + links[2] for links in (before, after))
+    keeps_type = torch.isin(before[0] * nodes**2 + old, after[0] * nodes**2 + new)
+    return bool((torch.isin(old, new) & ~keeps_type).any())
 
 
 def _by_link_type(data: Data, transform: ToUndirected) -> Data:
@@ -88,6 +108,16 @@ def _warn_of_direction() -> None:
     log.warning(
         "Warning: your module gets directed links, and the shipped GNNs use both directions. For "
         "the same, give it `transforms: ToUndirected`."
+    )
+
+
+@cache
+def _warn_of_types(transform: str) -> None:
+    log.warning(
+        "Warning: the transform %s changes the `edge_type` of links. If you did not mean it to, "
+        "note that PyG adds up the types of the links that it merges. `ToUndirected` keeps them "
+        "if it is an entry of `transforms` by itself.",
+        transform,
     )
 
 
