@@ -12,6 +12,8 @@ from torch_geometric.nn import global_mean_pool
 from fairfold.contract.checks import Subject
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom.learner import ModuleLearner
+from fairfold.learners.gnn.custom.lifted import LiftedLearner
+from own_models import Lifted
 
 
 class Plain(nn.Module):
@@ -94,6 +96,15 @@ def predictions(module, task="graphs", **point):
 def test_a_module_that_its_state_dict_cannot_restore_is_refused(module, message, task):
     with pytest.raises(FairfoldError, match=message):
         predictions(module, task)
+
+
+def test_a_lifted_module_is_held_to_the_same():
+    class LiftedExtra(Lifted):
+        get_extra_state = Extra.get_extra_state
+
+    subject = Subject(LiftedLearner(LiftedExtra), "graphs", {"epochs": 2})
+    with pytest.raises(FairfoldError, match="`_extra_state` in the state_dict of LiftedExtra"):
+        subject.predict(subject.model)
 
 
 @pytest.mark.parametrize(

@@ -215,17 +215,18 @@ class NeuralLearner(Learner[GraphData, Trained]):
                 observer.show(history.training_loss, history.validation["loss"], history.metric)
             diverged = math.isnan(validation["loss"]) and loop.has_diverged()
             weights = cache(loop.weights)  # One copy serves all the stoppers.
-            for name, stopper in list(stoppers.items()):
+            for stopper in stoppers.values():
                 # A diverged training keeps its NaN weights, whose predictions mark it as such.
-                if stopper.observe(validation) or diverged or stopper.weights is None:
+                if stopper.observe(validation) or diverged or not stopper.weights:
                     stopper.weights = weights()
-                if stopper.done or diverged:
-                    del stoppers[name]
-                    self.check_trained(replace(model, weights=weights()), loop)
-                    meta = {**resolved, "epochs": stopper.epoch, "best_epoch": stopper.best_epoch}
-                    curves = {"curve": stopper.curve(history.validation), **history.arrays()}
-                    report = Bundle(curves, meta | {"parameters": _trainable(loop.network)})
-                    yield Fit(points_by_key[name], replace(model, weights=stopper.weights), report)
+            if ended := [name for name, stopper in stoppers.items() if stopper.done or diverged]:
+                self.check_trained(replace(model, weights=weights()), loop)
+            for name in ended:
+                stopper = stoppers.pop(name)
+                meta = {**resolved, "epochs": stopper.epoch, "best_epoch": stopper.best_epoch}
+                curves = {"curve": stopper.curve(history.validation), **history.arrays()}
+                report = Bundle(curves, meta | {"parameters": _trainable(loop.network)})
+                yield Fit(points_by_key[name], replace(model, weights=stopper.weights), report)
 
     def fit(self, inputs: Inputs[GraphData], fold: Fold, point: Point, seed: int) -> Trained:
         return next(self.fit_group(inputs, fold, [point], seed)).model

@@ -14,7 +14,7 @@ from fairfold.data.labels import TargetKind
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.custom import settings
 from fairfold.learners.gnn.custom.optimisers import check_schedule
-from fairfold.learners.gnn.custom.rebuilding import check_rebuilt
+from fairfold.learners.gnn.custom.rebuilding import check_rebuilt, check_storable
 from fairfold.learners.gnn.engine.optimisers import OptimiserConfig
 from fairfold.learners.gnn.learner import NeuralLearner, Trained
 from fairfold.learners.gnn.training_loop import TrainingLoop
@@ -81,6 +81,7 @@ class LiftedLearner(NeuralLearner):
         network: nn.Module = self._instance(
             model.architecture, len(model.vocabulary), model.classes
         )
+        check_storable(self._module.__name__, network)
         return network.to(batcher.device)
 
     def check_trained(self, model: Trained, loop: TrainingLoop) -> None:

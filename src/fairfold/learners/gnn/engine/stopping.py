@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Stopper:
     best_epoch: int = 0
     best: float = -math.inf
     """The best score so far. That of the loss is its negative, and that of `last` the epoch."""
-    weights: dict[str, Array] | None = None
+    weights: dict[str, Array] = field(default_factory=dict)
     """The weights of the best epoch, which the caller sets."""
 
     def observe(self, validation: Validation) -> bool:

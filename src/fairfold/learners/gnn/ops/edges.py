@@ -2,7 +2,8 @@
 
 Θ(e) = W₂ ReLU(w₁ e + b₁) + b₂ is linear in e between the kinks of the ReLUs. Both forms therefore
 need only Σ x(u) and Σ e x(u) over the edges of each such piece, and visit an edge once. The fast
-form keeps only the pieces that have edges, which the plain one cannot count without waiting.
+form keeps these sums only for the *pairs* of a node and a piece that have edges, often a third of
+all. The plain one cannot count those without waiting.
 """
 
 from functools import singledispatch
@@ -16,6 +17,7 @@ from fairfold.jit import kernel
 from fairfold.learners.gnn.engine.lifting import Counts
 from fairfold.learners.gnn.engine.tape import State, Value, arrays_of
 from fairfold.learners.gnn.engine.uploads import ENTRIES
+from fairfold.learners.gnn.ops.blas import add_product, matmul
 from fairfold.learners.gnn.ops.sparse import sum_into
 
 
@@ -42,36 +44,34 @@ def edge_conditioned(x: State, edges: Counts, hidden: nn.Linear, output: nn.Line
 @edge_conditioned.register
 def _(x: Value, edges: Counts, hidden: nn.Linear, output: nn.Linear) -> Value:
     (w1, b1, dw1, db1), (w2, b2, dw2, db2) = arrays_of(hidden), arrays_of(output)
-    dtype, (nodes, inputs), slopes = x.data.dtype, x.shape, w1[:, 0]
+    slopes = w1[:, 0]
     pieces, examples, varied = _pieces(edges.counts, slopes, b1)
+    pairs = _pairs(edges.offsets, pieces, len(examples))
     active = examples[:, None] * slopes + b1 > 0
 
     # Each sum is multiplied by W₂ (active · (α b₁ + β w₁)) + α b₂.
     if varied:
         active = active.repeat(2, axis=0)
-        alpha = np.tile(np.array([1, 0], dtype), len(examples))
+        alpha = np.tile(np.array([1, 0], w1.dtype), len(examples))
         beta = 1 - alpha
     else:
-        alpha, beta = np.ones(1, dtype), examples.astype(dtype)
+        alpha, beta = np.ones(1, w1.dtype), examples.astype(w1.dtype)
     units = active * (alpha[:, None] * b1 + beta[:, None] * slopes)
     matrices = np.dot(units, w2.T) + alpha[:, None] * b2
-    matrices = matrices.reshape(len(units) * inputs, -1)
-    sums = np.zeros((nodes, len(units), inputs), dtype)
-    _sum_pieces(*edges, pieces, varied, x.data, sums)
-    flat_sums = sums.reshape(nodes, len(matrices))
+    matrices = matrices.reshape(len(examples), (1 + varied) * x.shape[1], -1)
+    sums, result = _messages(*edges[1:], *pairs, matrices, x.data)
 
     def backward(grad: Array) -> None:
-        dmatrices = np.dot(flat_sums.T, grad).reshape(len(units), -1)
+        saved = *edges[1:], *pairs, matrices, sums
+        dmatrices = _messages_backward(grad, *saved, x.gradient_if_required())
+        dmatrices = dmatrices.reshape(len(units), -1)
         dunits = active * np.dot(dmatrices, w2)
-        dw2[:] += np.dot(dmatrices.T, units)
+        add_product(dmatrices.T, units, dw2)
         db2[:] += np.dot(alpha, dmatrices)
         dw1[:, 0] += np.dot(beta, dunits)
         db1[:] += np.dot(alpha, dunits)
-        if x.requires_grad:
-            dsums = np.dot(grad, matrices.T).reshape(sums.shape)
-            _sum_pieces_backward(*edges, pieces, varied, dsums, x.gradient())
 
-    return x.record(np.dot(flat_sums, matrices), backward, requires_grad=True)
+    return x.record(result, backward, requires_grad=True)
 
 
 @kernel
@@ -98,42 +98,87 @@ def _pieces(weights: Array, slopes: Array, biases: Array) -> tuple[Array, Array,
 
 
 @kernel
-def _sum_pieces(
-    offsets: Array,
-    columns: Array,
-    weights: Array,
-    pieces: Array,
-    varied: bool,
-    x: Array,
-    sums: Array,
-) -> None:
-    """Add Σ x(u) for each node and piece to `sums`, and Σ e x(u) too if the weights differ."""
-    for node in range(len(sums)):
+def _pairs(offsets: Array, pieces: Array, count: int) -> tuple[Array, Array, Array]:
+    """Number the pairs of a node and one of `count` pieces that have edges, piece by piece.
+
+    Return each edge's pair, each pair's node, and where each piece's pairs start.
+    """
+    pairs, starts = np.empty(len(pieces), np.int64), np.zeros(count + 1, np.int64)
+    last_nodes = np.full(count, -1)
+    for node in range(len(offsets) - 1):
         for edge in range(offsets[node], offsets[node + 1]):
-            column, slot, weight = columns[edge], 2 * pieces[edge], weights[edge]
-            for j in range(x.shape[1]):
-                sums[node, slot, j] += x[column, j]
-            if varied:
-                for j in range(x.shape[1]):
-                    sums[node, slot + 1, j] += weight * x[column, j]
+            piece = pieces[edge]
+            starts[piece + 1] += last_nodes[piece] != node
+            pairs[edge], last_nodes[piece] = starts[piece + 1] - 1, node
+    starts = starts.cumsum()
+    nodes = np.empty(starts[-1], np.int64)
+    for node in range(len(offsets) - 1):
+        for edge in range(offsets[node], offsets[node + 1]):
+            pairs[edge] += starts[pieces[edge]]
+            nodes[pairs[edge]] = node
+    return pairs, nodes, starts
 
 
 @kernel
-def _sum_pieces_backward(
-    offsets: Array,
+def _messages(
     columns: Array,
     weights: Array,
-    pieces: Array,
-    varied: bool,
-    dsums: Array,
+    pairs: Array,
+    nodes: Array,
+    starts: Array,
+    matrices: Array,
+    x: Array,
+) -> tuple[Array, Array]:
+    """Return each pair's sums, and for each node the total of its sums times their `matrices`.
+
+    The sums are Σ x(u), followed by Σ e x(u) if the matrices have rows for that.
+    """
+    inputs, (_, width, outputs) = x.shape[1], matrices.shape
+    sums, result = np.zeros((len(nodes), width), x.dtype), np.zeros((len(x), outputs), x.dtype)
+    for edge in range(len(columns)):
+        pair, column, weight = pairs[edge], columns[edge], weights[edge]
+        for j in range(inputs):
+            sums[pair, j] += x[column, j]
+        weighted = sums[pair, inputs:]
+        for j in range(len(weighted)):
+            weighted[j] += weight * x[column, j]
+    for piece in range(len(matrices)):
+        start, stop = starts[piece], starts[piece + 1]
+        messages = matmul(sums[start:stop], matrices[piece])
+        for row, node in enumerate(nodes[start:stop]):
+            for j in range(outputs):
+                result[node, j] += messages[row, j]
+    return sums, result
+
+
+@kernel
+def _messages_backward(
+    grad: Array,
+    columns: Array,
+    weights: Array,
+    pairs: Array,
+    nodes: Array,
+    starts: Array,
+    matrices: Array,
+    sums: Array,
     dx: Array,
-) -> None:
-    for node in range(len(dsums)):
-        for edge in range(offsets[node], offsets[node + 1]):
-            column, slot, weight = columns[edge], 2 * pieces[edge], weights[edge]
-            if varied:
-                for j in range(dx.shape[1]):
-                    dx[column, j] += dsums[node, slot, j] + weight * dsums[node, slot + 1, j]
-            else:
-                for j in range(dx.shape[1]):
-                    dx[column, j] += dsums[node, slot, j]
+) -> Array:
+    """Return the gradient of `matrices`, and add to `dx` unless that has no rows."""
+    dmatrices, dsums = np.zeros_like(matrices), np.zeros_like(sums)
+    for piece in range(len(matrices)):
+        start, stop = starts[piece], starts[piece + 1]
+        dmessages = np.empty((stop - start, grad.shape[1]), grad.dtype)
+        for row, node in enumerate(nodes[start:stop]):
+            for j in range(grad.shape[1]):
+                dmessages[row, j] = grad[node, j]
+        add_product(sums[start:stop].T, dmessages, dmatrices[piece])
+        if len(dx):
+            add_product(dmessages, matrices[piece].T, dsums[start:stop])
+    for edge in range(len(columns) if len(dx) else 0):
+        pair, column, weight = pairs[edge], columns[edge], weights[edge]
+        for j in range(dx.shape[1]):
+            dx[column, j] += dsums[pair, j]
+        weighted = dsums[pair, dx.shape[1] :]
+        for j in range(len(weighted)):
+            dx[column, j] += weight * weighted[j]
+    return dmatrices
