@@ -11,6 +11,7 @@ import budgets
 from fairfold import shipped
 from fairfold.cli.main import app
 from fairfold.errors import FairfoldError
+from fairfold.export.model_file import Exported
 from fairfold.report.analysis import caveats, sentences, tables
 from fairfold.report.analysis.results import StudyResults
 from fairfold.report.identity import identify
@@ -24,6 +25,7 @@ from fairfold.workflow.monitor.costs import cost_table, recorded_costs
 from fairfold.workflow.paths import study_folder
 from projects import Project
 from report.analysis.test_results import cell as scores_of
+from samples import rings_and_trees, tu_files, write_zip
 
 
 def light(models, datasets=("MUTAG",), **protocol):
@@ -167,3 +169,24 @@ def test_snakemake_first_prints_the_costs_of_both_budgets(tmp_path):
 def test_a_run_refuses_two_budgets():
     arguments = ["run", "demo", "--budget", "light", "--config", "budget=smoke"]
     assert "light and smoke" in str(CliRunner().invoke(app, arguments).exception)
+
+
+def test_a_run_refuses_the_result_of_another_budget():
+    target = "results/demo/tables/scores.csv"
+    result = CliRunner().invoke(app, ["run", "demo", target, "--budget", "light"])
+    assert "whose results are in results-light/" in str(result.exception)
+
+
+def test_a_model_is_exported_on_the_light_budget_whose_folder_a_run_knows(tmp_path):
+    project = Project(tmp_path)
+    write_zip("data.zip", tu_files(*rings_and_trees()))
+    model = {"grid": "small", "hidden": 4, "epochs": 100_000, "patience": 100_000}
+    project.write_study(
+        datasets={"toy": {"path": "data.zip"}}, models={"baseline": model}, protocol={"folds": 2}
+    )
+    printed = project.call("fairfold", "export", "s.yaml", "--budget", "light", "--no-intervals")
+    assert "with the light budget" in printed
+    assert Exported.read(Path("s.fairfold")).point["epochs"] <= 1000
+    assert not Path("results").exists()
+    printed = project.run("results-light/s/tables/scores.csv", "-n")
+    assert "Each rung of halving counts as a training" in printed

@@ -22,6 +22,7 @@ from fairfold.report.csvfile import csv_text
 from fairfold.report.scales import digits_for, number_text
 from fairfold.store.entries import Store, default_root
 from fairfold.store.files import read_json, write_text
+from fairfold.study.budgets import Budget
 from fairfold.study.cells import Cell, Study
 from fairfold.study.load import load_study
 from fairfold.training.result import Status
@@ -45,6 +46,7 @@ def export_model(
     cores: str | None = None,
     intervals: bool = True,
     fingerprints: bool = True,
+    budget: Budget = Budget.FULL,
 ) -> int:
     """Train one model on all the data, write it to a file, and return the exit status.
 
@@ -52,7 +54,7 @@ def export_model(
     """
     from fairfold.cli.run import run_study
 
-    study = load_study(name)
+    study = load_study(name, budget)
     cells = _exportable(_candidates(study, dataset, model))
     output = output or Path(f"{slug(study.name)}.fairfold")
     _check_replaceable(output)
@@ -62,7 +64,8 @@ def export_model(
     if scored:
         paths = [cell_folder(study, cell) / "scores.json" for cell in cells]
         snakemake_targets = [] if len(cells) == len(study.cells) else [*map(str, paths)]
-        if status := run_study(name, [*snakemake_targets, *(["--cores", cores] if cores else [])]):
+        arguments = [*snakemake_targets, *(["--cores", cores] if cores else [])]
+        if status := run_study(name, arguments, budget=budget):
             return status
         rows = [next(result_rows.scores([read_json(path)], exact=True)) for path in paths]
         cell, score = _best(cells, rows)
@@ -139,7 +142,8 @@ def _holds_predictions(path: Path) -> bool:
 def describe(model: Exported) -> str:
     """Say what an exported model was trained on, and how it scored."""
     about, items = model.about, counted(model.about["trained_on"], "item")
-    text = f"{about['model']}, trained on {items} of {about['dataset']}."
+    budget = f", with the {about['budget']} budget" if "budget" in about else ""
+    text = f"{about['model']}, trained on {items} of {about['dataset']}{budget}."
     if score := about["score"]:
         has_one_fold = score.get("std_over") == "runs"
         where = "On one test fold" if has_one_fold else "In nested cross-validation"

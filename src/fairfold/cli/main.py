@@ -295,12 +295,13 @@ def export(
         bool,
         typer.Option(help="Keep the training molecules' ids and fingerprints, for similarities."),
     ] = True,
+    budget: BudgetName = None,
 ) -> None:
     """Select and train one model on all the data, and write it to a file."""
     from fairfold.cli.export import export_model
 
-    status = export_model(study, dataset, model, output, score, cores, intervals, fingerprints)
-    raise typer.Exit(status)
+    options = score, cores, intervals, fingerprints, _budget(budget)
+    raise typer.Exit(export_model(study, dataset, model, output, *options))
 
 
 @app.command()

@@ -74,6 +74,19 @@ def _chosen_budget(option: str | None, arguments: list[str]) -> Budget | None:
     return Budget.named(names[0]) if names else None
 
 
+def _budget_of(targets: list[str], chosen: Budget | None) -> Budget | None:
+    """Return the `chosen` budget, or else the one in whose folder of results the targets lie."""
+    for target in targets:
+        owner = next((b for b in Budget if Path(target).is_relative_to(b.results)), None)
+        chosen = chosen or owner
+        if chosen and owner not in (None, chosen):
+            raise FairfoldError(
+                f"{target} is a result of the {owner} budget. This run has the {chosen} budget, "
+                f"whose results are in {chosen.results}/."
+            )
+    return chosen
+
+
 def _with_shipped_profiles(arguments: list[str]) -> Iterator[str]:
     """Yield the arguments, with the name of a shipped profile replaced by its path.
 
@@ -101,9 +114,9 @@ def _snakemake(
     args.config = [f"studies={quoted}", *(word for word in settings if "=" in word)]
     if retrain_older:
         args.config.append("retrain_older=True")
-    if budget:
-        args.config.append(f"budget={budget}")
     args.targets = [*args.targets, *(word for word in settings if "=" not in word)]
+    if budget := _budget_of(args.targets, budget):
+        args.config.append(f"budget={budget}")
     for target in args.targets:
         if "/" not in target and target not in _snakemake_targets():
             message = unknown("Snakemake target", target, _snakemake_targets())

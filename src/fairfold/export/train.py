@@ -21,6 +21,7 @@ from fairfold.import_path import ImportPath
 from fairfold.protocol.grid import Grid
 from fairfold.runner.in_process import LoadedVariant
 from fairfold.store.entries import Store
+from fairfold.study.budgets import Budget
 from fairfold.study.cells import Cell, Study
 from fairfold.study.model_definitions import shipped_models
 from fairfold.training.code import training_code
@@ -97,6 +98,7 @@ def export_cell(
             "model": cell.model,
             "dataset": cell.variant.data.name,
             "trained_on": len(fold.train.units),
+            **({} if study.budget is Budget.FULL else {"budget": study.budget}),
             "score": score,
             "calibration": calibrated_on,
             "versions": {"fairfold": VERSION, **libraries},

@@ -27,6 +27,7 @@ Files = Callable[[Wildcards], list[str]]
 
 _CONFIG_KEYS = ("study", "budget", "retrain_older")
 _NOTHING = "(?!)"
+_RUNGS = " Each rung of halving counts as a training, so most of them are short."
 _POINTER_FILES = (
     "data/{dataset}/reading.json",
     "data/{dataset}/{features}/dataset.json",
@@ -80,7 +81,7 @@ class Plan:
         return "\n".join(
             f"{study.name}: {counted(sum(map(study.trainings, study.cells)), 'training')} for "
             f"{counted(len(study.cells), 'score')} in the table. Any that are already stored are "
-            "not run again."
+            "not run again." + (_RUNGS if any("halving" in c.strategy for c in study.cells) else "")
             for study in self.studies
         )
 

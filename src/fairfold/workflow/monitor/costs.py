@@ -40,7 +40,7 @@ def cost_table(studies: Sequence[str], budget: Budget) -> str:
     costs = {name: recorded[name] for name in studies if name in recorded}
     if not costs:
         return ""
-    rows = [["CPU hours", "budget=full", "budget=light", "from"]]
+    rows = [["CPU hours", "budget=full", "budget=light", "based on"]]
     rows += [[name, _hours([c.full]), _hours([c.light]), c.basis] for name, c in costs.items()]
     if len(costs) > 1:
         full, light = zip(*((cost.full, cost.light) for cost in costs.values()), strict=True)
@@ -48,7 +48,7 @@ def cost_table(studies: Sequence[str], budget: Budget) -> str:
     return (
         f"{aligned(rows)}\n"
         "These figures are for whole studies from an empty store, and were recorded on another "
-        "machine.\n`fairfold estimate STUDY --budget NAME` times this one. budget=smoke only "
+        "machine.\n`fairfold estimate STUDY --budget NAME` measures yours. budget=smoke only "
         f"checks that everything runs.\nThis run has budget={budget}.\n"
     )
 
