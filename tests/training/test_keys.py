@@ -143,8 +143,15 @@ def test_editing_a_tasks_loader_changes_the_keys_of_its_learners(package):
     assert changed_keys(package) == {"markov-logic"}
 
 
-def test_editing_a_shared_operation_changes_the_keys_of_those_who_use_it(package):
-    edit(package / "learners/gnn/engine/optimisers.py", "-= step * first[i]", "-= first[i]")
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("engine/optimisers.py", "-= step * first[i]", "-= first[i]"),
+        ("ops/blas.py", "real(adds)", "real(1)"),  # Only numba's `overload` leads to this line.
+    ],
+)
+def test_editing_a_shared_operation_changes_the_keys_of_its_users(package, file, old, new):
+    edit(package / "learners/gnn" / file, old, new)
     changed = changed_keys(package)
     assert {"gin", "diffpool", "ecc"} <= changed
     assert changed.isdisjoint({"wl", "gboost", "markov-logic"})

@@ -180,8 +180,10 @@ class _Scope:
     def _owners(self, statement: ast.stmt) -> list[str]:
         """Return the names whose meaning depends on a statement."""
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-            # With `@name.register`, a function becomes a part of `name`.
-            decorated = (n for d in statement.decorator_list for n, a in _names_in(d) if a)
+            # With `@name.register`, a function becomes a part of `name`. One that is called `_` is
+            # there only for what its decorators do with it, such as `@overload(name)`.
+            names = (pair for d in statement.decorator_list for pair in _names_in(d))
+            decorated = (name for name, attribute in names if attribute or statement.name == "_")
             hosts = [name if name in self.statements else _ON_IMPORT for name in decorated]
             return list(dict.fromkeys([statement.name, *hosts]))
         match statement:

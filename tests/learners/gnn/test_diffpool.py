@@ -1,4 +1,6 @@
-"""The rows that DiffPool's lifting saves. `test_against_stock.py` holds it to the right results."""
+"""What is particular to fast DiffPool. `test_against_stock.py` holds it to the right results."""
+
+import ctypes
 
 import networkx as nx
 import numpy as np
@@ -6,6 +8,7 @@ import pytest
 
 from fairfold.learners.gnn.diffpool_lifting import lift_for_pooling
 from fairfold.learners.gnn.engine.lifting import unpack
+from neural import GRAPHS, Setting
 from samples import graph_data, labelled
 
 
@@ -19,3 +22,12 @@ def test_nodes_of_a_graph_share_a_row_if_their_neighbours_have_equal_proportions
     assert np.diff(last.members.offsets).tolist() == rows
     assert last.members.counts.sum() == 15
     assert last.neighbours.counts.sum() == 2 * (5 + 3 + 2)
+
+
+def test_a_batch_of_graphs_without_nodes_gives_blas_no_illegal_argument(capfd):
+    graphs = [labelled(nx.empty_graph(0), []), *GRAPHS[1:]]
+    setting = Setting("diffpool", graphs, epochs=1, batch_size=1)
+    assert 0 in setting.fold.train.units
+    assert np.isfinite(setting.predict(setting.fit())).all()
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr() == ("", "")

@@ -22,7 +22,10 @@ from fairfold.learners.gnn.ops.sparse import multiply, multiply_transposed
 from fairfold.learners.gnn.training_loop import TrainingLoop
 
 Table = tuple[Array, Array, Array, Array]
-"""The offsets, columns and values of a sparse matrix, and its dense form unless that is empty."""
+"""The offsets, columns and values of a sparse matrix, and its dense form if that is faster.
+
+If it is not, the last array has no rows.
+"""
 Members = tuple[Array, Array, Array, Array]
 """The `Counts` of each graph's nodes by their row of the table, and scratch for `number_rows`."""
 Layer = tuple[Array, Array]

@@ -6,7 +6,8 @@ Each level adds ‖A − S Sᵀ‖ / (entries of A) and the mean entropy of the 
 more block embeds the last clusters, and scores = MLP(the maxima of each X′ and of that block).
 
 A level works on a graph: first the `Nodes`, and then clusters. Those are `DenseClusters` in the
-plain form, and `FactoredClusters` in the fast one.
+plain form, and `FactoredClusters` in the fast one. A state of `Nodes` has one row for all the nodes
+that must have equal states, which `diffpool_lifting` finds.
 """
 
 import math
@@ -39,27 +40,28 @@ class Nodes:
     """The graphs of a batch. Graphs of clusters have the same methods."""
 
     def __init__(self, batch: Batch) -> None:
-        self._features, self._levels = batch
+        # Entry k of `_steps` has the rows after k convolutions.
+        self._features, (*self._steps, self._edges) = batch
 
     def convolve_features(self, layer: nn.Linear) -> State:
         """Return mean(X) Wᵀ for the graph's features X. The mean is over each node's neighbours."""
-        return convolve(self._features, self._levels[1].neighbours, layer)
+        return convolve(self._features, self._steps[1].neighbours, layer)
 
     def convolve(self, h1: State, layer: nn.Linear) -> State:
         """Return mean(H₁) Wᵀ."""
-        return convolve(h1, self._levels[2].neighbours, layer)
+        return convolve(h1, self._steps[2].neighbours, layer)
 
     def multiplicity(self, step: int) -> Array:
         """Return the number of nodes that each row stands for after `step` convolutions."""
-        return self._levels[step].multiplicity
+        return self._steps[step].multiplicity
 
     def narrow_result(self, h1: State, h2: State) -> State:
         """Return U = [H₁, H₂, mean(H₂), 1]."""
-        levels = self._levels
-        means = aggregate(h2, levels[3].neighbours, "mean")
+        steps = self._steps
+        means = aggregate(h2, steps[3].neighbours, "mean")
         if isinstance(means, Value):
-            return narrow_result(h1, h2, means, (levels[2].parents, levels[3].parents))
-        return with_ones(join((h1, h2, means), levels[1:4]))
+            return narrow_result(h1, h2, means, (steps[2].parents, steps[3].parents))
+        return with_ones(join((h1, h2, means), steps[1:]))
 
     def pool(self, s: State, u: State, third: nn.Linear, is_last: bool) -> tuple[Clusters, State]:
         """Return the graph with the adjacency Sᵀ A S and the features Sᵀ Z, and the link loss.
@@ -68,7 +70,7 @@ class Nodes:
         that the clusters will not be pooled again, which only decides the order of the products.
         """
         form = FactoredClusters if isinstance(s, Value) else DenseClusters
-        return form.of_nodes(self._levels[4], s, u, third, is_last)
+        return form.of_nodes(self._edges, s, u, third, is_last)
 
 
 class Block(nn.Module):

@@ -1,4 +1,4 @@
-"""DiffPool's clusters in the fast form, in which their adjacency is never multiplied out.
+"""DiffPool's clusters in the fast form, which keeps their adjacency as a product of thin factors.
 
 Let T be the product of the assignments S of all levels so far. The clusters then have the adjacency
 Tᵀ A T. A is sparse, and T has a row for each distinct node of a graph: often fewer than clusters.
@@ -25,15 +25,16 @@ from fairfold.learners.gnn.ops.sparse import aggregate, take
 class FactoredClusters:
     """Graphs of clusters with the adjacency Tᵀ A T and the features Sᵀ Z.
 
-    `features` is Sᵀ Z if `is_pooled`. If not, it is Z, which has fewer rows, and T is S.
+    `features` is Sᵀ Z if `is_multiplied`. If not, T is S, and `features` is Z, which has fewer
+    rows. Each of them is then multiplied by the number of nodes that it stands for.
     `gram` has G = S Sᵀ, if T is S and G is the cheaper way to the link loss.
     """
 
     def __init__(
-        self, factors: ops.Factors, features: Value, is_pooled: bool, gram: Gram | None = None
+        self, factors: ops.Factors, features: Value, is_multiplied: bool, gram: Gram | None = None
     ) -> None:
         self._factors, self._gram = factors, gram
-        self._features, self._is_pooled = features, is_pooled
+        self._features, self._is_multiplied = features, is_multiplied
         self._graphs, clusters = len(factors.offsets) - 1, len(factors.degrees.data)
         self._ones, self._rows = np.ones(clusters), np.arange(clusters, dtype=np.int32)
 
@@ -46,12 +47,12 @@ class FactoredClusters:
         multiplicity = counts.astype(np.float64)
         if len(rows) > len(s.data):  # A graph that is twice in the batch needs its rows twice.
             s, u = take(s, rows), take(u, rows)
-        *matrix, arcs, entries, pairs = _edges_by_graph(*level.members, *level.neighbours)
+        *matrix, arcs, entries, gram_size = _edges_by_graph(*level.members, *level.neighbours)
         factors = ops.factors(s, Counts(*matrix), offsets)
 
-        # G has rows × rows entries, where Sᵀ S has clusters × clusters. Without G, the next level's
-        # ‖Sᵀ A S‖² would take twice as many products again.
-        if pairs <= (1 if is_last else 3) * s.data.size:
+        # For each graph, G takes rows² × clusters multiplications, and Sᵀ S rows × clusters².
+        # A further level needs ‖Sᵀ A S‖², which G gives as well, and which costs twice Sᵀ S.
+        if gram_size <= (1 if is_last else 3) * s.data.size:
             gram = Gram(s, factors.edges, offsets)
             terms = gram.trace(), gram.overlap(counts)
         else:
@@ -59,27 +60,27 @@ class FactoredClusters:
             gram, terms = None, (links.trace(factors), links.overlap(weighted, offsets))
         link = links.link_loss(Value(np.array(arcs)), *terms, max(entries, 1), s.data.dtype)
 
-        u, is_pooled = ops.scale_rows(u, multiplicity), len(factors.degrees.data) <= len(rows)
-        features = widen(ops.gather(s, u, offsets) if is_pooled else u, third)
-        return cls(factors, features, is_pooled, gram), link
+        u, is_multiplied = ops.scale_rows(u, multiplicity), len(factors.degrees.data) <= len(rows)
+        features = widen(ops.pool(s, u, offsets) if is_multiplied else u, third)
+        return cls(factors, features, is_multiplied, gram), link
 
     def pool(self, s: Value, u: Value, third: nn.Linear, is_last: bool) -> tuple[Self, Value]:
         t, edges, offsets, _ = self._factors
         clusters = t.data.shape[1]
         starts = np.arange(len(offsets)) * clusters
         # With T′ = T S, the next adjacency Sᵀ (Tᵀ A T) S is T′ᵀ A T′: one dense product.
-        factors = ops.factors(ops.scatter(t, s, offsets), edges, offsets)
+        factors = ops.factors(ops.unpool(t, s, offsets), edges, offsets)
         terms = self._squared_norm(), links.trace(factors), links.overlap(s, starts)
         link = links.link_loss(*terms, self._graphs * clusters**2, s.data.dtype)
-        return type(self)(factors, widen(ops.gather(s, u, starts), third), is_pooled=True), link
+        return type(self)(factors, widen(ops.pool(s, u, starts), third), is_multiplied=True), link
 
     def convolve_features(self, layer: nn.Linear) -> Value:
         factors, z = self._factors, self._features
-        if self._is_pooled:
+        if self._is_multiplied:
             return self.convolve(z, layer)
         if self._gram:  # Sᵀ A S (Sᵀ Z) Wᵀ = Sᵀ (A G Z Wᵀ), with no cluster inside the brackets.
             return ops.collect(self._gram.spread_product(z, layer), factors)
-        return self._mean(ops.gather(factors.assignments, transform(z, layer), factors.offsets))
+        return self._mean(ops.pool(factors.assignments, transform(z, layer), factors.offsets))
 
     def convolve(self, h: Value, layer: nn.Linear) -> Value:
         return ops.collect(ops.spread_product(h, self._factors, layer), self._factors)
@@ -91,10 +92,10 @@ class FactoredClusters:
         return narrow_result(h1, h2, self._mean(h2), (self._rows, self._rows))
 
     def maximum_of_features(self) -> Value:
-        if self._is_pooled:
+        if self._is_multiplied:
             return maxima.maximum(self._features, self._graphs)
         s, _, offsets, _ = self._factors
-        return maxima.maximum_of_gathered(s, self._features, offsets)
+        return maxima.maximum_of_pooled(s, self._features, offsets)
 
     def maximum(self, u: Value, third: nn.Linear) -> Value:
         return maxima.maximum_of_widened(u, third, self._graphs)
@@ -107,7 +108,7 @@ class FactoredClusters:
         if self._gram:
             return self._gram.coarse_norm()
         t, edges, offsets, _ = self._factors
-        return links.squared_norm(ops.gather(t, aggregate(t, edges), offsets))
+        return links.squared_norm(ops.pool(t, aggregate(t, edges), offsets))
 
 
 @kernel

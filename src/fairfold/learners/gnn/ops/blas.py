@@ -56,6 +56,8 @@ def _(a: Any, b: Any, adds: Any, out: Any) -> Callable[..., None]:
 
     def compiled(a: Any, b: Any, adds: Any, out: Any) -> None:
         (rows, columns), depth, one, kept = out.shape, a.shape[1], real(1), real(adds)
+        if not out.size:  # NumPy gives an empty array strides that BLAS refuses.
+            return
         (flag_a, step_a), (flag_b, step_b), (_, step) = _layout(a), _layout(b), _layout(out)
         # BLAS is column-major, so it computes outᵀ = bᵀ aᵀ.
         gemm((flag_b, flag_a, columns, rows, depth, one, b, step_b, a, step_a, kept, out, step))

@@ -62,22 +62,22 @@ def _degrees_backward(grad: Array, of_rows: Array, offsets: Array, dt: Array) ->
                 dt[row, j] += degree * upstream[j]
 
 
-def gather(s: Value, x: Value, offsets: Array) -> Value:
+def pool(s: Value, x: Value, offsets: Array) -> Value:
     """Return Sᵀ X for each graph, which maps rows to clusters."""
 
     def backward(grad: Array) -> None:
-        x.accumulate(_gather_backward(grad, s.data, x.data, offsets, s.gradient()))
+        x.accumulate(_pool_backward(grad, s.data, x.data, offsets, s.gradient()))
 
-    return s.record(gathered(s.data, x.data, offsets), backward)
+    return s.record(pooled(s.data, x.data, offsets), backward)
 
 
-def scatter(s: Value, x: Value, offsets: Array) -> Value:
+def unpool(s: Value, x: Value, offsets: Array) -> Value:
     """Return S X for each graph, which maps clusters to rows."""
 
     def backward(grad: Array) -> None:
-        _scatter_backward(grad, s.data, x.data, offsets, s.gradient(), x.gradient())
+        _unpool_backward(grad, s.data, x.data, offsets, s.gradient(), x.gradient())
 
-    return s.record(_scatter(s.data, x.data, offsets), backward)
+    return s.record(_unpool(s.data, x.data, offsets), backward)
 
 
 def spread(x: Value, graph: Factors) -> Value:
@@ -93,7 +93,8 @@ def spread(x: Value, graph: Factors) -> Value:
 def spread_product(x: Value, graph: Factors, layer: nn.Linear) -> Value:
     """Return A T X Wᵀ. W is applied to the rows or to the clusters, whichever is less work."""
     (t, edges, offsets, _), (weight, _, dweight, _) = graph, arrays_of(layer)
-    # On the rows, W saves so many multiplications, but the product with T has W's input width.
+    # Applying W to the rows saves multiplications if they are fewer than the clusters. But the
+    # product with T then has the width of W's input, and not of its output.
     saved = (len(x.data) - len(t.data)) * weight.size
     on_rows = saved > t.data.size * (weight.shape[1] - weight.shape[0])
     arguments = t.data, x.data, weight, on_rows, offsets, *edges
@@ -124,7 +125,7 @@ def collect(y: Value, graph: Factors) -> Value:
 def _spread(
     t: Array, x: Array, offsets: Array, edge_offsets: Array, columns: Array, counts: Array
 ) -> Array:
-    return sum_neighbours(edge_offsets, columns, counts, _scatter(t, x, offsets))
+    return sum_neighbours(edge_offsets, columns, counts, _unpool(t, x, offsets))
 
 
 @kernel
@@ -139,7 +140,7 @@ def _spread_backward(
     dt: Array,
     dx: Array,
 ) -> None:
-    _scatter_backward(sum_neighbours(edge_offsets, columns, counts, grad), t, x, offsets, dt, dx)
+    _unpool_backward(sum_neighbours(edge_offsets, columns, counts, grad), t, x, offsets, dt, dx)
 
 
 @kernel
@@ -190,7 +191,7 @@ def _spread_product_backward(
 
 @kernel
 def _collect(t: Array, y: Array, offsets: Array, degrees: Array) -> Array:
-    out = gathered(t, y, offsets)
+    out = pooled(t, y, offsets)
     for row in range(len(out)):
         inverse = out.dtype.type(1 / max(degrees[row], 1))
         for j in range(out.shape[1]):
@@ -216,26 +217,26 @@ def _collect_backward(
             for j in range(grad.shape[1]):
                 grad[row, j] *= inverse
             ddegrees[row] -= np.dot(grad[row], means[row])
-    return _gather_backward(grad, t, y, offsets, dt)
+    return _pool_backward(grad, t, y, offsets, dt)
 
 
 @kernel
-def gathered(s: Array, x: Array, offsets: Array) -> Array:
-    """Return the result of `gather`, from arrays."""
+def pooled(s: Array, x: Array, offsets: Array) -> Array:
+    """Return the result of `pool`, from arrays."""
     out = np.zeros(((len(offsets) - 1) * s.shape[1], x.shape[1]), s.dtype)
-    _add_gathered(s, x, offsets, out)
+    _add_pooled(s, x, offsets, out)
     return out
 
 
 @kernel
-def _gather_backward(grad: Array, s: Array, x: Array, offsets: Array, ds: Array) -> Array:
+def _pool_backward(grad: Array, s: Array, x: Array, offsets: Array, ds: Array) -> Array:
     """Add to `ds`, and return the gradient of `x`."""
     _add_outer(x, grad, offsets, ds)
-    return _scatter(s, grad, offsets)
+    return _unpool(s, grad, offsets)
 
 
 @kernel
-def _scatter(s: Array, x: Array, offsets: Array) -> Array:
+def _unpool(s: Array, x: Array, offsets: Array) -> Array:
     out, clusters = np.zeros((len(s), x.shape[1]), s.dtype), s.shape[1]
     for graph in range(len(offsets) - 1):
         start, stop = offsets[graph], offsets[graph + 1]
@@ -244,15 +245,13 @@ def _scatter(s: Array, x: Array, offsets: Array) -> Array:
 
 
 @kernel
-def _scatter_backward(
-    grad: Array, s: Array, x: Array, offsets: Array, ds: Array, dx: Array
-) -> None:
+def _unpool_backward(grad: Array, s: Array, x: Array, offsets: Array, ds: Array, dx: Array) -> None:
     _add_outer(grad, x, offsets, ds)
-    _add_gathered(s, grad, offsets, dx)
+    _add_pooled(s, grad, offsets, dx)
 
 
 @kernel
-def _add_gathered(s: Array, x: Array, offsets: Array, out: Array) -> None:
+def _add_pooled(s: Array, x: Array, offsets: Array, out: Array) -> None:
     clusters = s.shape[1]
     for graph in range(len(offsets) - 1):
         start, stop = offsets[graph], offsets[graph + 1]

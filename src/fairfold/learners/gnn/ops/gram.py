@@ -89,6 +89,7 @@ def _grams(s: Array, offsets: Array) -> Array:
 
 @kernel
 def _grams_backward(grad: Array, s: Array, offsets: Array, ds: Array) -> None:
+    """Add (dG + dGᵀ) S to `ds`. The sum in brackets overwrites `grad`."""
     for start, stop, dgram in _blocks(grad, offsets):
         for first in range(0, len(dgram), BAND):
             last = min(first + BAND, len(dgram))

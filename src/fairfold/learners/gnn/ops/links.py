@@ -2,7 +2,7 @@
 
 ‖A − S Sᵀ‖² = ‖A‖² − 2 tr(Sᵀ A S) + ‖S Sᵀ‖²
 
-Each term is summed over the graphs. It is kept in float64, since the terms nearly cancel.
+Each term is summed over the graphs. Those sums are in float64, since the terms nearly cancel.
 """
 
 import math
@@ -19,17 +19,19 @@ TINY = 1e-15
 """The least squared distance. At zero, the distance would have no gradient."""
 
 
-def link_loss(of_a: Value, of_both: Value, of_s: Value, entries: float, dtype: np.dtype) -> Value:
+def link_loss(
+    a_squared: Value, cross_term: Value, g_squared: Value, entries: float, dtype: np.dtype
+) -> Value:
     """Return ‖A − S Sᵀ‖ / entries, from the three terms ‖A‖², tr(Sᵀ A S) and ‖S Sᵀ‖²."""
-    squared = float(of_a.data) - 2 * float(of_both.data) + float(of_s.data)
+    squared = float(a_squared.data) - 2 * float(cross_term.data) + float(g_squared.data)
     norm = math.sqrt(max(squared, TINY))
 
     def backward(grad: Array) -> None:
         dsquared = float(grad) / (2 * norm * entries) if squared > TINY else 0.0
-        for term, factor in ((of_a, 1), (of_both, -2), (of_s, 1)):
+        for term, factor in ((a_squared, 1), (cross_term, -2), (g_squared, 1)):
             term.accumulate(np.array(factor * dsquared))
 
-    return of_s.record(np.array(norm / entries, dtype), backward)
+    return g_squared.record(np.array(norm / entries, dtype), backward)
 
 
 def squared_norm(x: Value) -> Value:
@@ -43,7 +45,10 @@ def trace(graph: Factors) -> Value:
 
 
 def quadratic(x: Value, mapped: Array) -> Value:
-    """Return the inner product of X and `mapped`, which is a symmetric linear map of X."""
+    """Return the inner product of X and `mapped`, which is a symmetric linear map of X.
+
+    The map counts as constant, so the gradient is 2 · `mapped`.
+    """
     flat = mapped.ravel()
     return x.record(
         np.array(_inner(x.data.ravel(), flat)),

@@ -10,7 +10,7 @@ from fairfold.bundle import Array
 from fairfold.jit import kernel
 from fairfold.learners.gnn.engine.tape import Value, arrays_of
 from fairfold.learners.gnn.ops.blocks import widened
-from fairfold.learners.gnn.ops.clusters import gathered
+from fairfold.learners.gnn.ops.clusters import pooled
 
 
 def maximum(x: Value, graphs: int) -> Value:
@@ -19,12 +19,12 @@ def maximum(x: Value, graphs: int) -> Value:
     return x.record(result, lambda grad: _maximum_backward(grad, rows, x.gradient()))
 
 
-def maximum_of_gathered(s: Value, z: Value, offsets: Array) -> Value:
+def maximum_of_pooled(s: Value, z: Value, offsets: Array) -> Value:
     """Return the maxima of Sᵀ Z."""
-    result, rows = _maximum(gathered(s.data, z.data, offsets), len(offsets) - 1)
+    result, rows = _maximum(pooled(s.data, z.data, offsets), len(offsets) - 1)
 
     def backward(grad: Array) -> None:
-        _past_gather(grad, rows, s.data, z.data, offsets, s.gradient(), z.gradient())
+        _pooled_maxima_backward(grad, rows, s.data, z.data, offsets, s.gradient(), z.gradient())
 
     return s.record(result, backward)
 
@@ -35,7 +35,7 @@ def maximum_of_widened(u: Value, layer: nn.Linear, graphs: int) -> Value:
     result, rows = _maximum(widened(u.data, weight, bias), graphs)
 
     def backward(grad: Array) -> None:
-        _past_widen(grad, rows, u.data, weight, u.gradient(), dweight, dbias)
+        _widened_maxima_backward(grad, rows, u.data, weight, u.gradient(), dweight, dbias)
 
     return u.record(result, backward)
 
@@ -65,7 +65,7 @@ def _maximum_backward(grad: Array, rows: Array, dx: Array) -> None:
 
 
 @kernel
-def _past_gather(
+def _pooled_maxima_backward(
     grad: Array, rows: Array, s: Array, z: Array, offsets: Array, ds: Array, dz: Array
 ) -> None:
     for graph in range(len(grad)):
@@ -78,7 +78,7 @@ def _past_gather(
 
 
 @kernel
-def _past_widen(
+def _widened_maxima_backward(
     grad: Array, rows: Array, u: Array, weight: Array, du: Array, dweight: Array, dbias: Array
 ) -> None:
     passed = 2 * weight.shape[1]
