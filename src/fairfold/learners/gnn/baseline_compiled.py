@@ -237,7 +237,7 @@ def _rectify(x: Array) -> None:
     """Apply ReLU in place. A NaN stays, so that divergence shows."""
     flat, zero = x.reshape(-1), x.dtype.type(0)
     for i in range(len(flat)):
-        value = flat[i]
+        value = flat[i] + zero  # See `kernel` for this zero.
         flat[i] = zero if value < zero else value
 
 

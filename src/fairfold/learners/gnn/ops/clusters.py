@@ -273,8 +273,8 @@ def sum_neighbours(offsets: Array, columns: Array, counts: Array, x: Array) -> A
     """Return A X for the square matrix A. If A is symmetric, this is its own backward pass."""
     out = np.zeros_like(x)
     for row in range(len(x)):
-        for entry in range(offsets[row], offsets[row + 1]):
-            column, count = columns[entry], counts[entry]
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            column, count = np.uint32(columns[entry]), counts[entry]
             for j in range(x.shape[1]):
                 out[row, j] += count * x[column, j]
     return out

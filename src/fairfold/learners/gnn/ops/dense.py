@@ -120,7 +120,7 @@ def shift_backward(grad: Array, result: Array, relu: bool, dbias: Array) -> None
     for row in range(len(grad)):
         if relu:
             for j in range(len(dbias)):
-                upstream = grad[row, j]
+                upstream = grad[row, j] + zero  # See `kernel` for this zero.
                 passed = upstream if result[row, j] > zero else zero
                 grad[row, j] = passed
                 dbias[j] += passed

@@ -59,10 +59,10 @@ def _(x: Value, edges: Counts, hidden: nn.Linear, output: nn.Linear) -> Value:
     units = active * (alpha[:, None] * b1 + beta[:, None] * slopes)
     matrices = np.dot(units, w2.T) + alpha[:, None] * b2
     matrices = matrices.reshape(len(examples), (1 + varied) * x.shape[1], -1)
-    sums, result = _messages(*edges[1:], *pairs, matrices, x.data)
+    sums, result = _messages(*edges, pieces, *pairs, matrices, x.data)
 
     def backward(grad: Array) -> None:
-        saved = *edges[1:], *pairs, matrices, sums
+        saved = *edges, pieces, *pairs, matrices, sums
         dmatrices = _messages_backward(grad, *saved, x.gradient_if_required())
         dmatrices = dmatrices.reshape(len(units), -1)
         dunits = active * np.dot(dmatrices, w2)
@@ -80,49 +80,50 @@ def _pieces(weights: Array, slopes: Array, biases: Array) -> tuple[Array, Array,
 
     `slopes` and `biases` are w₁ and b₁, the coefficients of the hidden units as functions of e.
     """
+    pieces, examples = np.zeros(len(weights), np.uint8), np.zeros(len(slopes) + 1, np.float32)
+    if len(weights) == 0 or not (weights != weights[0]).any():
+        examples[0] = weights[:1].sum()
+        return pieces, examples[:1], False
     # From piece to piece one unit switches, so the number of kinks below a weight names its piece.
-    pieces = np.zeros(len(weights), np.uint8)
     for unit in range(len(slopes)):
         slope, bias, rising = slopes[unit], biases[unit], slopes[unit] > 0
         for edge in range(len(weights)):
             pieces[edge] += (weights[edge] * slope + bias > 0) == rising
-    numbers, examples = np.full(len(slopes) + 1, -1), np.zeros(len(slopes) + 1, np.float32)
-    count, varied = 0, False
+    numbers, count = np.full(len(slopes) + 1, -1), 0
     for edge in range(len(weights)):
         if numbers[pieces[edge]] < 0:
             numbers[pieces[edge]], examples[count] = count, weights[edge]
             count += 1
         pieces[edge] = numbers[pieces[edge]]
-        varied |= weights[edge] != weights[0]
-    return pieces, examples[: max(count, 1)], varied
+    return pieces, examples[:count], True
 
 
 @kernel
 def _pairs(offsets: Array, pieces: Array, count: int) -> tuple[Array, Array, Array]:
-    """Number the pairs of a node and one of `count` pieces that have edges, piece by piece.
+    """Number the pairs of one of `count` pieces and a node that have edges, piece by piece.
 
-    Return each edge's pair, each pair's node, and where each piece's pairs start.
+    Return those numbers by piece and node, each pair's node, and where each piece's pairs start.
     """
-    pairs, starts = np.empty(len(pieces), np.int64), np.zeros(count + 1, np.int64)
-    last_nodes = np.full(count, -1)
-    for node in range(len(offsets) - 1):
-        for edge in range(offsets[node], offsets[node + 1]):
-            piece = pieces[edge]
-            starts[piece + 1] += last_nodes[piece] != node
-            pairs[edge], last_nodes[piece] = starts[piece + 1] - 1, node
-    starts = starts.cumsum()
-    nodes = np.empty(starts[-1], np.int64)
-    for node in range(len(offsets) - 1):
-        for edge in range(offsets[node], offsets[node + 1]):
-            pairs[edge] += starts[pieces[edge]]
-            nodes[pairs[edge]] = node
-    return pairs, nodes, starts
+    pairs = np.zeros((count, len(offsets) - 1), np.uint32)
+    for node in range(pairs.shape[1]):
+        for edge in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+            pairs[pieces[edge], node] = 1
+    nodes, starts, at = np.empty(pairs.size, np.uint32), np.zeros(count + 1, np.int64), 0
+    for piece in range(count):
+        for node in range(pairs.shape[1]):
+            has_edges = pairs[piece, node]
+            pairs[piece, node], nodes[at] = at, node
+            at += has_edges
+        starts[piece + 1] = at
+    return pairs, nodes[:at], starts
 
 
 @kernel
 def _messages(
+    offsets: Array,
     columns: Array,
     weights: Array,
+    pieces: Array,
     pairs: Array,
     nodes: Array,
     starts: Array,
@@ -135,13 +136,19 @@ def _messages(
     """
     inputs, (_, width, outputs) = x.shape[1], matrices.shape
     sums, result = np.zeros((len(nodes), width), x.dtype), np.zeros((len(x), outputs), x.dtype)
-    for edge in range(len(columns)):
-        pair, column, weight = pairs[edge], columns[edge], weights[edge]
-        for j in range(inputs):
-            sums[pair, j] += x[column, j]
-        weighted = sums[pair, inputs:]
-        for j in range(len(weighted)):
-            weighted[j] += weight * x[column, j]
+    halves = sums.reshape(len(nodes), 1 + (width > inputs), inputs)
+    for node in range(len(x)):
+        for edge in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+            pair, column, weight = (
+                pairs[pieces[edge], node],
+                np.uint32(columns[edge]),
+                weights[edge],
+            )
+            for j in range(inputs):
+                halves[pair, 0, j] += x[column, j]
+            if width > inputs:
+                for j in range(inputs):
+                    halves[pair, 1, j] += weight * x[column, j]
     for piece in range(len(matrices)):
         start, stop = starts[piece], starts[piece + 1]
         messages = matmul(sums[start:stop], matrices[piece])
@@ -154,8 +161,10 @@ def _messages(
 @kernel
 def _messages_backward(
     grad: Array,
+    offsets: Array,
     columns: Array,
     weights: Array,
+    pieces: Array,
     pairs: Array,
     nodes: Array,
     starts: Array,
@@ -174,11 +183,21 @@ def _messages_backward(
         add_product(sums[start:stop].T, dmessages, dmatrices[piece])
         if len(dx):
             add_product(dmessages, matrices[piece].T, dsums[start:stop])
-    for edge in range(len(columns) if len(dx) else 0):
-        pair, column, weight = pairs[edge], columns[edge], weights[edge]
-        for j in range(dx.shape[1]):
-            dx[column, j] += dsums[pair, j]
-        weighted = dsums[pair, dx.shape[1] :]
-        for j in range(len(weighted)):
-            dx[column, j] += weight * weighted[j]
+    if len(dx) == 0:
+        return dmatrices
+    inputs, width = dx.shape[1], sums.shape[1]
+    halves = dsums.reshape(len(nodes), 1 + (width > inputs), inputs)
+    for node in range(len(dx)):
+        for edge in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+            pair, column, weight = (
+                pairs[pieces[edge], node],
+                np.uint32(columns[edge]),
+                weights[edge],
+            )
+            if width > inputs:
+                for j in range(inputs):
+                    dx[column, j] += halves[pair, 0, j] + weight * halves[pair, 1, j]
+            else:
+                for j in range(inputs):
+                    dx[column, j] += halves[pair, 0, j]
     return dmatrices

@@ -43,17 +43,18 @@ def maximum_of_widened(u: Value, layer: nn.Linear, graphs: int) -> Value:
 @kernel
 def _maximum(x: Array, graphs: int) -> tuple[Array, Array]:
     """Return the maxima, and the first row that has each. A NaN wins, so that divergence shows."""
-    clusters, width = len(x) // graphs, x.shape[1]
+    clusters, width, zero = len(x) // graphs, x.shape[1], x.dtype.type(0)
     out, rows = np.empty((graphs, width), x.dtype), np.empty((graphs, width), np.uint32)
     for graph in range(graphs):
         for j in range(width):
             out[graph, j], rows[graph, j] = x[graph * clusters, j], graph * clusters
         for row in range(graph * clusters + 1, (graph + 1) * clusters):
             for j in range(width):
-                value, best, holder = x[row, j], out[graph, j], rows[graph, j]
+                # See `kernel` for the zero, and for `max` in place of a choice.
+                value, best, holder = x[row, j], out[graph, j] + zero, rows[graph, j]
                 is_greater = (value > best) | (value != value)
                 out[graph, j] = value if is_greater else best
-                rows[graph, j] = np.uint32(row) if is_greater else holder
+                rows[graph, j] = max(holder, np.uint32(row if is_greater else 0))
     return out, rows
 
 

@@ -222,7 +222,7 @@ def standardise_backward(
         nodes += multiplicity[row]
         if relu:
             for j in range(width):
-                upstream = grad[row, j]
+                upstream = grad[row, j] + zero  # See `kernel` for this zero.
                 grad[row, j] = upstream if result[row, j] > zero else zero
         for j in range(width):
             sums[j] += grad[row, j]

@@ -228,13 +228,15 @@ def _take_backward(rows: Array, factor: float, grad: Array, start: int, dx: Arra
 
 
 @kernel
-def _row_scale(offsets: Array, counts: Array, row: int, mean: bool) -> float:
-    """Return the factor for one row of the matrix: 1 over its sum with `mean`, and otherwise 1."""
-    total = 0.0
-    if mean:
-        for entry in range(offsets[row], offsets[row + 1]):
+def _row_scales(offsets: Array, counts: Array, mean: bool) -> Array:
+    """Return a factor for each row of the matrix: 1 over its sum with `mean`, and otherwise 1."""
+    scales = np.ones(len(offsets) - 1)
+    for row in range(len(scales) if mean else 0):
+        total = 0.0
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             total += counts[entry]
-    return 1 / max(total, 1.0)
+        scales[row] = 1 / max(total, 1.0)
+    return scales
 
 
 @kernel
@@ -242,10 +244,10 @@ def multiply(
     offsets: Array, columns: Array, counts: Array, mean: bool, x: Array, out: Array
 ) -> None:
     """Add M x to `out`. With `mean`, each row of M is first divided by its sum."""
-    for row in range(len(out)):
-        row_scale = _row_scale(offsets, counts, row, mean)
-        for entry in range(offsets[row], offsets[row + 1]):
-            column, weight = columns[entry], x.dtype.type(row_scale * counts[entry])
+    scales = _row_scales(offsets, counts, mean)
+    for row in range(len(scales)):
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            column, weight = np.uint32(columns[entry]), x.dtype.type(scales[row] * counts[entry])
             for j in range(x.shape[1]):
                 out[row, j] += weight * x[column, j]
 
@@ -255,10 +257,10 @@ def multiply_transposed(
     offsets: Array, columns: Array, counts: Array, mean: bool, x: Array, out: Array
 ) -> None:
     """Add Mᵀ x to `out`, which is the backward pass of `multiply`."""
-    for row in range(len(x)):
-        row_scale = _row_scale(offsets, counts, row, mean)
-        for entry in range(offsets[row], offsets[row + 1]):
-            column, weight = columns[entry], x.dtype.type(row_scale * counts[entry])
+    scales = _row_scales(offsets, counts, mean)
+    for row in range(len(scales)):
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            column, weight = np.uint32(columns[entry]), x.dtype.type(scales[row] * counts[entry])
             for j in range(x.shape[1]):
                 out[column, j] += weight * x[row, j]
 
@@ -269,23 +271,24 @@ def _maximum(offsets: Array, columns: Array, x: Array, out: Array, argmax: Array
 
     The first of equal states is taken. A NaN is always taken, so that divergence shows.
     """
-    width = x.shape[1]
+    width, zero = x.shape[1], x.dtype.type(0)
     for row in range(len(out)):
         start, stop = offsets[row], offsets[row + 1]
         if start == stop:
             for j in range(width):
                 argmax[row, j] = -1
             continue
-        column = columns[start]
+        column = np.uint32(columns[start])
         for j in range(width):
             out[row, j], argmax[row, j] = x[column, j], column
         for entry in range(start + 1, stop):
-            column = columns[entry]
+            column = np.uint32(columns[entry])
             for j in range(width):
-                value, best, best_column = x[column, j], out[row, j], argmax[row, j]
+                # See `kernel` for why the old entries pass through operations without an effect.
+                value, best, best_column = x[column, j], out[row, j] + zero, abs(argmax[row, j])
                 is_greater = (value > best) | (value != value)
                 out[row, j] = value if is_greater else best
-                argmax[row, j] = column if is_greater else best_column
+                argmax[row, j] = np.int32(column) if is_greater else best_column
 
 
 @kernel
