@@ -18,8 +18,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from statistics import fmean, pstdev, stdev
 
-import budgets
 import reference
+import whole_study
 from fairfold import shipped
 from fairfold.report.papers.errica import setting
 from fairfold.report.result_rows import rounded_score
@@ -62,7 +62,7 @@ def cost(cell):
         return RELATIONAL_DATA.index(dataset), cell.grid.size
     if dataset in SCREENS:
         return cell.variant.labelled + sum(cell.grid.values("universum_size")), cell.grid.size
-    return fmean(budgets.hours(light_study(setting.STUDY), cell))
+    return fmean(whole_study.hours("light")[dataset, cell.variant.features, cell.model])
 
 
 def recorded():

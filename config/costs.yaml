@@ -1,10 +1,10 @@
 # The CPU hours that the large shipped studies take from an empty store, as [least, most] for each
 # budget. A run prints them before it plans. They decide nothing.
 studies:
-  fair-comparison: # benchmarks/budgets.py
-    full: [27000, 94000]
-    light: [1000, 1900]
-    basis: recorded epoch times
+  fair-comparison: # benchmarks/whole_study.py
+    full: [8800, 46000]
+    light: [180, 1300]
+    basis: timed samples
   universum: # docs/results/universum, scaled by data sets and points. The light budget changes nothing.
     full: [8, 20]
     light: [8, 20]

@@ -7,7 +7,8 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-import budgets
+import reference
+import whole_study
 from fairfold import shipped
 from fairfold.cli.main import app
 from fairfold.errors import FairfoldError
@@ -140,9 +141,13 @@ def test_the_universum_study_selects_cu_apart_from_c():
     assert costs == [0, 0.01, 0.1]
 
 
-def test_the_light_gnn_study_costs_under_a_sixteenth_of_the_papers():
-    for full, reduced in zip(*map(budgets.study_hours, (Budget.FULL, Budget.LIGHT)), strict=True):
-        assert 0 < 16 * reduced < full
+def test_the_docs_and_a_run_give_the_recorded_estimates_of_the_gnn_study():
+    page = whole_study.PAGE.read_text()
+    assert "<!-- estimates -->" in page
+    assert reference.page([whole_study.estimates], whole_study.PAGE) == page
+    cost = recorded_costs()["fair-comparison"]
+    for side, ends in (("full", cost.full), ("light", cost.light)):
+        assert whole_study.rounded(whole_study.total(side)) == ends
 
 
 def test_each_default_study_has_its_costs_and_they_are_added_up(tmp_path, monkeypatch):
