@@ -80,14 +80,14 @@ def rounded(ends):
 
 
 def estimates():
-    """Yield the header and rows of the table of each model's hours, and of what all of them gain."""
+    """Yield the header and rows of the table of each model's hours, and of the gain in all."""
     sides = "stock", *SIDES
     yield "Model", "Stock PyG", "Release 0.1.0", "`full`", "`light`"
     for model in [*dict.fromkeys(names[-1] for names in hours("full")), None]:
         ranges = (rounded(total(side, model)) for side in sides)
         yield model or "All", *(" to ".join(f"{end:,.10g}" for end in ends) for ends in ranges)
     gains = ([a / b for a, b in zip(total("release"), total(s), strict=True)] for s in SIDES[1:])
-    yield "The release's over these", "", "", *(f"{a:.1f} and {b:.1f}" for a, b in gains)
+    yield "Times less than the release", "", "", *(f"{a:.3g} and {b:.3g}" for a, b in gains)
 
 
 if __name__ == "__main__":
