@@ -14,6 +14,7 @@ from fairfold.bundle import Array
 from fairfold.errors import FairfoldError
 from fairfold.learners.gnn.engine.numerics import numerics
 from fairfold.learners.gnn.engine.states import UnsavableError, encode
+from fairfold.learners.gnn.engine.variables import plain_attributes
 from fairfold.learners.gnn.learner import NeuralLearner, Trained
 from fairfold.learners.gnn.training_loop import TrainingLoop, evaluate
 
@@ -63,10 +64,10 @@ def _agree(ours: Array, theirs: Array, share: float) -> bool:
 
 def _differing_attributes(trained: nn.Module, copy: nn.Module) -> Iterator[str]:
     """Yield the names of the plain attributes whose numbers differ between two networks."""
-    for ours, theirs in zip(trained.modules(), copy.modules(), strict=False):
-        for name in vars(ours).keys() - vars(nn.Module()).keys():
-            if _numbers(vars(ours)[name]) != _numbers(vars(theirs).get(name)):
-                yield name
+    of_copy = plain_attributes(copy)
+    for (path, name), value in plain_attributes(trained).items():
+        if _numbers(value) != _numbers(of_copy.get((path, name))):
+            yield name
 
 
 def _numbers(value: object) -> object:

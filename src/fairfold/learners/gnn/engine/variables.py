@@ -29,7 +29,7 @@ class NetworkState:
 
     def __init__(self, network: nn.Module) -> None:
         self._network = network
-        self._initial = {(path, name): value for path, name, value in self._attributes()}
+        self._initial = plain_attributes(network)
         self._contents = {
             place: _contents(value)
             for place, value in self._initial.items()
@@ -44,7 +44,7 @@ class NetworkState:
         has changed, `UnsavableError` is raised.
         """
         attributes = []
-        for path, name, value in self._attributes():
+        for (path, name), value in plain_attributes(self._network).items():
             is_same = self._initial.get((path, name)) is value
             if _is_savable(value):
                 attributes.append((path, name, value, is_same))
@@ -79,12 +79,15 @@ class NetworkState:
     def _has_changed(self, path: str, name: str, value: Any) -> bool:
         return _changes_with_use(value) or _contents(value) != self._contents.get((path, name))
 
-    def _attributes(self) -> Iterator[tuple[str, str, Any]]:
-        """Yield the module path, name and value of each attribute that is not torch's own."""
-        for path, module in self._network.named_modules():
-            yield from (
-                (path, n, v) for n, v in vars(module).items() if n not in _MODULE_ATTRIBUTES
-            )
+
+def plain_attributes(network: nn.Module) -> dict[tuple[str, str], Any]:
+    """Return each attribute that is not torch's own, by its module's path and its name."""
+    return {
+        (path, name): value
+        for path, module in network.named_modules()
+        for name, value in vars(module).items()
+        if name not in _MODULE_ATTRIBUTES
+    }
 
 
 def _is_savable(value: Any) -> bool:
