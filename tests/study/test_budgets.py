@@ -141,6 +141,11 @@ def test_the_universum_study_selects_cu_apart_from_c():
     assert costs == [0, 0.01, 0.1]
 
 
+def test_the_light_gnn_study_costs_under_a_sixteenth_of_the_papers():
+    for full, reduced in zip(*map(whole_study.total, ("full", "light")), strict=True):
+        assert 0 < 16 * reduced < full
+
+
 def test_the_docs_and_a_run_give_the_recorded_estimates_of_the_gnn_study():
     page = whole_study.PAGE.read_text()
     assert "<!-- estimates -->" in page

@@ -89,6 +89,15 @@ def _in_float64():
     torch.set_default_dtype(torch.float32)
 
 
+@pytest.mark.parametrize("model", NEURAL_MODELS)
+def test_it_trains_and_predicts_as_the_cpu_does(model):
+    setting = Setting(model, epochs=1, learning_rate=1e-4)
+    on_cpu = setting.predict(trained := setting.fit())
+    setting.inputs = replace(setting.inputs, device="cuda")
+    np.testing.assert_allclose(setting.predict(trained), on_cpu, atol=1e-5)
+    np.testing.assert_allclose(setting.predict(setting.fit()), on_cpu, atol=2e-2)
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_a_model_trained_on_either_device_predicts_alike_on_both(case):
     learner, on_cpu, fold, point = CASES[case]()
