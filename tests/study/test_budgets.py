@@ -200,3 +200,17 @@ def test_a_model_is_exported_on_the_light_budget_whose_folder_a_run_knows(tmp_pa
     assert not Path("results").exists()
     printed = project.run("results-light/s/tables/scores.csv", "-n")
     assert "Each rung of halving counts as a training" in printed
+
+
+@pytest.mark.parametrize(
+    "arguments", [["results-smoke/s/tables/trials.csv"], ["trials", "--configfile", "budget.yaml"]]
+)
+def test_the_hint_for_tensorboard_names_the_folder_of_the_runs_budget(tmp_path, arguments):
+    write_zip("data.zip", tu_files(*rings_and_trees()))
+    Path("budget.yaml").write_text("budget: smoke")
+    models = {"baseline": {"grid": "small"}}
+    (project := Project(tmp_path)).write_study(
+        datasets={"toy": {"path": "data.zip"}}, models=models
+    )
+    assert "--logdir results-smoke/s/tensorboard\n" in project.run("--tensorboard", *arguments)
+    assert any(Path("results-smoke/s/tensorboard").rglob("events.*"))

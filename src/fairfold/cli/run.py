@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
@@ -19,7 +18,6 @@ from fairfold.study.load import find_study
 from fairfold.training import tensorboard
 from fairfold.workflow.monitor import supervisor
 from fairfold.workflow.monitor.console import is_up_to_date, say
-from fairfold.workflow.paths import slug
 
 _LOST_BEFORE = "FAIRFOLD_LOST_BEFORE"
 """An environment variable that is set when a run has restarted because of a lost store entry."""
@@ -35,22 +33,19 @@ def run_study(
     """Run a study, and return the exit status. The `arguments` go to Snakemake.
 
     With `live`, the jobs write event files for TensorBoard. The `budget` may also be named among
-    the `arguments`, as `--config budget=NAME`.
+    the `arguments`, as `--config budget=NAME` or by the folder of a target.
     """
     if study.startswith("-"):
         raise FairfoldError(f"name the study first: fairfold run STUDY {study}")
     path = find_study(study).absolute()
-    chosen = _chosen_budget(budget, arguments)
     if live or os.environ.get(tensorboard.VARIABLE):
         tensorboard.check_installed()
         os.environ[tensorboard.VARIABLE] = "1"
-        folder = Path((chosen or Budget.FULL).results, slug(path.stem), "tensorboard")
-        say(f"To follow the trainings: tensorboard --logdir {shlex.quote(str(folder))}")
     from snakemake.exceptions import CliException, WorkflowError
 
     folder, was_lost = Path.cwd(), os.environ.pop(_LOST_BEFORE, None)
     try:
-        if _snakemake(path, [*_with_shipped_profiles(arguments)], retrain_older, chosen):
+        if _snakemake(path, [*_with_shipped_profiles(arguments)], retrain_older, budget):
             return 0
     except (CliException, WorkflowError) as error:
         raise FairfoldError(str(error)) from None
@@ -65,17 +60,13 @@ def run_study(
     return 1
 
 
-def _chosen_budget(option: str | None, arguments: list[str]) -> Budget | None:
-    """Return the budget that `--budget` or `--config` names, if either does."""
-    settings = (word.removeprefix("budget=") for word in arguments if word.startswith("budget="))
-    names = sorted({*settings, *([] if option is None else [option])})
+def _chosen_budget(option: str | None, settings: list[str], targets: list[str]) -> Budget | None:
+    """Return the budget that `--budget` or `--config` names, or else the one of the targets."""
+    named = (word.removeprefix("budget=") for word in settings if word.startswith("budget="))
+    names = sorted({*named, *([] if option is None else [option])})
     if len(names) > 1:
         raise FairfoldError(f"a run has one budget, but this one names {' and '.join(names)}.")
-    return Budget.named(names[0]) if names else None
-
-
-def _budget_of(targets: list[str], chosen: Budget | None) -> Budget | None:
-    """Return the `chosen` budget, or else the one in whose folder of results the targets lie."""
+    chosen = Budget.named(names[0]) if names else None
     for target in targets:
         owner = next((b for b in Budget if Path(target).is_relative_to(b.results)), None)
         chosen = chosen or owner
@@ -99,9 +90,7 @@ def _with_shipped_profiles(arguments: list[str]) -> Iterator[str]:
         yield str(profile) if is_shipped else word
 
 
-def _snakemake(
-    study: Path, arguments: list[str], retrain_older: bool, budget: Budget | None
-) -> bool:
+def _snakemake(study: Path, arguments: list[str], retrain_older: bool, budget: str | None) -> bool:
     """Run Snakemake in this process, and return whether it succeeded."""
     from snakemake import cli
     from snakemake.logging import logger
@@ -115,8 +104,8 @@ def _snakemake(
     if retrain_older:
         args.config.append("retrain_older=True")
     args.targets = [*args.targets, *(word for word in settings if "=" not in word)]
-    if budget := _budget_of(args.targets, budget):
-        args.config.append(f"budget={budget}")
+    if chosen := _chosen_budget(budget, settings, args.targets):
+        args.config.append(f"budget={chosen}")
     for target in args.targets:
         if "/" not in target and target not in _snakemake_targets():
             message = unknown("Snakemake target", target, _snakemake_targets())

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 VARIABLE = "FAIRFOLD_TENSORBOARD"
 """The environment variable that asks jobs for event files. It is in no key and in no spec."""
+FOLDER = "tensorboard"
+"""The folder of the event files, among a study's results."""
 _LONGEST_NAME = 200
 """The most bytes of a run's name. File systems take 255."""
 

@@ -97,7 +97,7 @@ def _board(spec: TrainingSpec, features: str, fold: int) -> tensorboard.Board:
     grid = Grid(spec.axes if isinstance(spec, GridSpec) else ())
     parameters = dict.fromkeys(name for axis in grid.axes for name in axis[0])
     varied = [p for p in parameters if grid.values(p)[1:] and p not in STOPPING_PARAMETERS]
-    return tensorboard.Board(Path(spec.running["results"], "tensorboard", *names), varied)
+    return tensorboard.Board(Path(spec.running["results"], tensorboard.FOLDER, *names), varied)
 
 
 class _JobTrainer(Trainer):

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import shlex
 import shutil
 import signal
 import sys
@@ -13,6 +14,7 @@ from fairfold.code_digest.sources import listed_files, own_sources
 from fairfold.core.members import classes_in
 from fairfold.errors import FairfoldError
 from fairfold.runner.upgrade import upgrade_notes
+from fairfold.training import tensorboard
 from fairfold.workflow import outdated, snakemake_internals, staleness
 from fairfold.workflow.fork_server.control import serving
 from fairfold.workflow.monitor import lease
@@ -78,6 +80,10 @@ class Supervisor:
         for number in (signal.SIGINT, signal.SIGTERM):
             self._watch(number)
         snakemake_internals.drop_rate_limit(workflow)
+        if os.environ.get(tensorboard.VARIABLE):
+            for folder in plan.folders:
+                command = ["tensorboard", "--logdir", f"{folder}/{tensorboard.FOLDER}"]
+                say(f"To follow the trainings: {shlex.join(command)}")
         self.console.start(self._lease.folder)
 
     def succeed(self) -> None:
