@@ -17,6 +17,7 @@ from fairfold.learners.gnn.engine.lifting import Counts
 from fairfold.learners.gnn.engine.tape import Value, arrays_of
 from fairfold.learners.gnn.ops.blas import add_product, matmul
 from fairfold.learners.gnn.ops.dense import product
+from fairfold.learners.gnn.ops.sparse import multiply
 
 
 class Factors(NamedTuple):
@@ -272,11 +273,7 @@ def _add_outer(of_rows: Array, of_clusters: Array, offsets: Array, out: Array) -
 def sum_neighbours(offsets: Array, columns: Array, counts: Array, x: Array) -> Array:
     """Return A X for the square matrix A. If A is symmetric, this is its own backward pass."""
     out = np.zeros_like(x)
-    for row in range(len(x)):
-        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            column, count = np.uint32(columns[entry]), counts[entry]
-            for j in range(x.shape[1]):
-                out[row, j] += count * x[column, j]
+    multiply(offsets, columns, counts, False, x, out)
     return out
 
 
