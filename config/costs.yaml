@@ -13,7 +13,7 @@ studies:
     full: [0.6, 0.6]
     light: [0.6, 0.6]
     basis: a whole run
-  markov-logic: # docs/results/markov-logic, scaled by iterations, samples, points and ground clauses
+  markov-logic: # docs/results/light.csv and markov-logic, scaled by the work and the ground clauses
     full: [300, 1000]
     light: [10, 30]
     basis: a part, scaled up roughly
