@@ -178,6 +178,20 @@ def agreement():
     )
 
 
+def costs():
+    """Yield the table that holds the GNN study's CPU hours against their estimates."""
+    taken = {
+        key[1:-1]: int(row["cpu_seconds"]) / 3600
+        for key, row in recorded().items()
+        if key[0] == setting.STUDY
+    }
+    ranges = [whole_study.hours("light")[names] for names in taken]
+    within = sum(a <= hours <= b for hours, (a, b) in zip(taken.values(), ranges, strict=True))
+    least, most = map(sum, zip(*ranges, strict=True))
+    yield "Scores", "Estimated CPU hours", "Measured", "Scores whose time was within its range"
+    yield len(taken), f"{least:.1f} to {most:.1f}", f"{sum(taken.values()):.1f}", within
+
+
 def universum():
     return by_variant("universum", text_of)
 
@@ -231,6 +245,7 @@ def webkb():
 
 TABLES = {
     reference.PAGE: (light, agreement),
+    whole_study.PAGE: (costs,),
     DOCS / "results/subgraphs.md": (universum, gains, universum_costs),
     DOCS / "results/markov-logic.md": (auc, cll, webkb),
 }

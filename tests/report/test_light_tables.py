@@ -49,6 +49,15 @@ def test_cells_are_counted_by_their_distance_from_the_published_score(no_scores)
     assert [*light.agreement()][1] == ("3 of 49", 1, 1, 1, "ecc on NCI1 (labels)", "6")
 
 
+def test_the_measured_hours_are_held_against_the_estimates(no_scores, monkeypatch):
+    ranges = {("NCI1", "labels", "gin"): [0, 1], ("NCI1", "labels", "ecc"): [2, 4]}
+    monkeypatch.setattr(light.whole_study, "hours", {"light": ranges}.get)
+    record("fair-comparison", "NCI1/labels/gin", [79, 80])  # Each takes two minutes.
+    record("fair-comparison", "NCI1/labels/ecc", [70, 71])
+    record("universum", "NCI-1 (100)/default/gboost", [60, 70])
+    assert [*light.costs()][1] == (2, "2.0 to 5.0", "0.1", 1)
+
+
 def test_the_universum_tables_pair_the_folds_and_count_the_selected_costs(no_scores):
     record("universum", "NCI-1 (100)/default/gboost", [60, 70])
     record("universum", "NCI-1 (100)/default/ugboost-tuned", [61, 73], universum_cost=0.1)
