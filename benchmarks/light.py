@@ -187,7 +187,7 @@ def costs():
     }
     ranges = [whole_study.hours("light")[names] for names in taken]
     within = sum(a <= hours <= b for hours, (a, b) in zip(taken.values(), ranges, strict=True))
-    least, most = map(sum, zip(*ranges, strict=True))
+    least, most = sum(a for a, _ in ranges), sum(b for _, b in ranges)
     yield "Scores", "Estimated CPU hours", "Measured", "Scores whose time was within its range"
     yield len(taken), f"{least:.1f} to {most:.1f}", f"{sum(taken.values()):.1f}", within
 

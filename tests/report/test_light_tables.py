@@ -52,6 +52,7 @@ def test_cells_are_counted_by_their_distance_from_the_published_score(no_scores)
 def test_the_measured_hours_are_held_against_the_estimates(no_scores, monkeypatch):
     ranges = {("NCI1", "labels", "gin"): [0, 1], ("NCI1", "labels", "ecc"): [2, 4]}
     monkeypatch.setattr(light.whole_study, "hours", {"light": ranges}.get)
+    assert [*light.costs()][1] == (0, "0.0 to 0.0", "0.0", 0)
     record("fair-comparison", "NCI1/labels/gin", [79, 80])  # Each takes two minutes.
     record("fair-comparison", "NCI1/labels/ecc", [70, 71])
     record("universum", "NCI-1 (100)/default/gboost", [60, 70])
