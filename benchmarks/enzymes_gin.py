@@ -9,14 +9,11 @@ No code of fairfold reads them, trains or scores. There is one configuration, an
 import copy
 import json
 import sys
-import tempfile
-import zipfile
 from pathlib import Path
 from statistics import fmean, pstdev
 
 import torch
-from torch_geometric.data import Batch, InMemoryDataset
-from torch_geometric.io import read_tu_data
+from torch_geometric.data import Batch
 from torch_geometric.loader import DataLoader
 
 import stock
@@ -30,14 +27,6 @@ ARCHITECTURE = {
     "pooling": "sum",
     "normalise_input": True,
 }
-
-
-def read_graphs(archive):
-    dataset = InMemoryDataset()
-    with tempfile.TemporaryDirectory() as folder:
-        zipfile.ZipFile(archive).extractall(folder)
-        dataset.data, dataset.slices, _ = read_tu_data(f"{folder}/ENZYMES", "ENZYMES")
-    return list(dataset)
 
 
 def train(training, validation):
@@ -69,6 +58,6 @@ if __name__ == "__main__":
     if len(sys.argv) != 3:
         raise SystemExit(__doc__)
     torch.set_num_threads(1)
-    graphs, folds = read_graphs(sys.argv[1]), json.loads(Path(sys.argv[2]).read_bytes())
+    graphs, folds = stock.read_tu(sys.argv[1]), json.loads(Path(sys.argv[2]).read_bytes())
     accuracies = [fold_accuracy(graphs, fold) for fold in folds]
     print(f"{fmean(accuracies):.1f} ± {pstdev(accuracies):.1f}")

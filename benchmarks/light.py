@@ -126,10 +126,15 @@ def text_of(names, metric="accuracy"):
     return f"{fmean(scores):.{digits}f} ± {pstdev(scores):.{digits}f}" if scores else NOT_RUN
 
 
+def seconds_taken(wanted):
+    """Return the CPU seconds of each of the cells that has been run, by its names."""
+    rows = recorded().items()
+    return {key[:-1]: int(row["cpu_seconds"]) for key, row in rows if key[:-1] in wanted}
+
+
 def minutes(wanted):
     """Return the CPU minutes of those of the cells that have been run."""
-    seconds = {key[:-1]: int(row["cpu_seconds"]) for key, row in recorded().items()}
-    return f"{sum(seconds.get(names, 0) for names in wanted) / 60:.0f}"
+    return f"{sum(seconds_taken(wanted).values()) / 60:.0f}"
 
 
 def by_variant(study, text, datasets=None):
@@ -180,11 +185,7 @@ def agreement():
 
 def costs():
     """Yield the table that holds the GNN study's CPU hours against their estimates."""
-    taken = {
-        key[1:-1]: int(row["cpu_seconds"]) / 3600
-        for key, row in recorded().items()
-        if key[0] == setting.STUDY
-    }
+    taken = {n[1:]: seconds / 3600 for n, seconds in seconds_taken(cells(setting.STUDY)).items()}
     ranges = [whole_study.hours("light")[names] for names in taken]
     within = sum(a <= hours <= b for hours, (a, b) in zip(taken.values(), ranges, strict=True))
     least, most = sum(a for a, _ in ranges), sum(b for _, b in ranges)

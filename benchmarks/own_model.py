@@ -35,25 +35,17 @@ STUDY = {
 
 def plain_loop():
     """Run the same study as one would by hand, and write its test accuracies."""
-    import zipfile
-
     import torch
     from torch.nn.functional import cross_entropy
-    from torch_geometric.data import InMemoryDataset
-    from torch_geometric.io import read_tu_data
     from torch_geometric.loader import DataLoader
+
+    import stock
 
     sys.path.insert(0, ".")
     from net import Net
 
     torch.set_num_threads(1)
-    zipfile.ZipFile(Path(os.environ["FAIRFOLD_MIRROR"], "tu/PROTEINS.zip")).extractall("tu")
-    dataset = InMemoryDataset()
-    raw = next(Path("tu").rglob("PROTEINS_A.txt")).parent
-    dataset.data, dataset.slices, sizes = read_tu_data(str(raw), "PROTEINS")
-    graphs = list(dataset)
-    for graph in graphs:
-        graph.x = graph.x[:, sizes["num_node_attributes"] :]
+    graphs = stock.read_tu(Path(os.environ["FAIRFOLD_MIRROR"], "tu/PROTEINS.zip"), attributes=False)
 
     def batches(units, size, shuffle=False):
         return DataLoader([graphs[unit] for unit in units], size, shuffle)

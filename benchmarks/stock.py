@@ -5,12 +5,16 @@ parameters in the same order as fairfold's does.
 """
 
 import math
+import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy, max_pool1d
-from torch_geometric.data import Data
+from torch_geometric.data import Data, InMemoryDataset
+from torch_geometric.io import read_tu_data
 from torch_geometric.nn import (
     GINConv,
     NNConv,
@@ -21,6 +25,21 @@ from torch_geometric.nn import (
     global_mean_pool,
 )
 from torch_geometric.utils import add_remaining_self_loops, to_dense_adj, to_dense_batch
+
+
+def read_tu(archive, attributes=True):
+    """Return the graphs of a TUDataset archive, as PyG reads them.
+
+    A node's features are its attributes, if they are wanted, and then its one-hot label.
+    """
+    dataset, name = InMemoryDataset(), Path(archive).stem
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.unpack_archive(archive, folder)
+        data, dataset.slices, sizes = read_tu_data(f"{folder}/{name}", name)
+    if not attributes:
+        data.x = data.x[:, sizes["num_node_attributes"] :]
+    dataset.data = data
+    return list(dataset)
 
 
 def to_pyg(data, table, codes, pyramid=()):
