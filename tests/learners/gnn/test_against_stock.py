@@ -191,7 +191,7 @@ def assert_close(ours, theirs, floor=0.0):
     choices=st.data(),
 )
 def test_on_any_graphs(model, device, graphs, parts, choices):
-    point = {name: choices.draw(st.sampled_from(v), name) for name, v in CHOICES[model].items()}
+    point = {key: choices.draw(st.sampled_from(v), label=key) for key, v in CHOICES[model].items()}
     # Normalising equal rows divides stock's round-off by 0.003 in every block, so two more graphs
     # make sure that the rows differ on every level that is normalised.
     data = graph_data(graphs + rings_and_trees(2)[0], parts)
