@@ -166,7 +166,7 @@ def agreement():
     sides = Counter(0 if abs(gap) <= published(n)[1] else gap / abs(gap) for n, gap in gaps.items())
     short = [f"{n[3]} on {n[1]} ({n[2]})" for n, gap in gaps.items() if gap < -FAR_SHORT]
     yield (
-        "Scores so far",
+        "Scores",
         "Within one published deviation",
         "Above it",
         "Below it",
